@@ -1,0 +1,19 @@
+package io.unskew.bench.measure;
+
+import java.util.List;
+
+/**
+ * How each case is measured.
+ *
+ * @param warmUps untimed rounds on the full tables, after the one on the small copy
+ */
+public record Method(List<Arm> arms, int repeats, int warmUps, Check check) {
+
+  /** Which tables the answers are compared on. */
+  public enum Check {
+    /** Only the small copy, where the unskew arm also runs with its rewrites forced. */
+    SMALL,
+    /** The small copy and the full tables. */
+    FULL
+  }
+}

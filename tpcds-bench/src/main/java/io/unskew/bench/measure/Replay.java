@@ -1,0 +1,68 @@
+package io.unskew.bench.measure;
+
+import io.unskew.bench.measure.Trace.Stage;
+import io.unskew.bench.measure.Trace.Task;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A recorded query laid out again on a given number of slots. Tasks keep their durations and their
+ * launch order. A stage starts when the stages it waited for have ended and the driver has taken as
+ * long as it really did.
+ */
+public record Replay(long millis, List<Placement> placements) {
+
+  /** Where and when the replay runs one task. */
+  public record Placement(int stageId, int slot, long startMillis, long millis) {}
+
+  private record Launch(Stage stage, Task task) {}
+
+  /** Replays {@code trace} on {@code slots} slots. */
+  public static Replay of(Trace trace, int slots) {
+    List<Launch> launches =
+        trace.stages().stream()
+            .flatMap(stage -> stage.tasks().stream().map(task -> new Launch(stage, task)))
+            .sorted(Comparator.comparingLong(launch -> launch.task().startMillis()))
+            .toList();
+    Map<Integer, Long> stageStarts = new HashMap<>();
+    Map<Integer, Long> stageEnds = new HashMap<>();
+    long[] freeAt = new long[slots];
+    List<Placement> placements = new ArrayList<>();
+    for (Launch launch : launches) {
+      Stage stage = launch.stage();
+      long ready =
+          stageStarts.computeIfAbsent(
+              stage.id(), id -> latest(stage.after(), stageEnds) + trace.driverMillisBefore(stage));
+      int slot = chooseSlot(freeAt, ready);
+      long start = Math.max(ready, freeAt[slot]);
+      freeAt[slot] = start + launch.task().millis();
+      stageEnds.merge(stage.id(), freeAt[slot], Math::max);
+      placements.add(new Placement(stage.id(), slot, start, launch.task().millis()));
+    }
+    long lastEnd = latest(List.copyOf(stageEnds.keySet()), stageEnds);
+    return new Replay(lastEnd + trace.driverMillisAtEnd(), placements);
+  }
+
+  private static long latest(List<Integer> stageIds, Map<Integer, Long> stageEnds) {
+    return stageIds.stream().mapToLong(id -> stageEnds.getOrDefault(id, 0L)).max().orElse(0);
+  }
+
+  /**
+   * The slot that can start soonest. Of several that are idle it takes the one freed last, which
+   * keeps the others for tasks that were launched later but are ready earlier.
+   */
+  private static int chooseSlot(long[] freeAt, long ready) {
+    int best = 0;
+    for (int slot = 1; slot < freeAt.length; slot++) {
+      long start = Math.max(ready, freeAt[slot]);
+      long bestStart = Math.max(ready, freeAt[best]);
+      if (start < bestStart || (start == bestStart && freeAt[slot] > freeAt[best])) {
+        best = slot;
+      }
+    }
+    return best;
+  }
+}

@@ -1,0 +1,97 @@
+package io.unskew.bench.measure;
+
+import io.unskew.UnskewExtensions;
+import io.unskew.bench.suite.BadInputException;
+import java.util.Map;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.scheduler.local.LocalSchedulerBackend;
+import org.apache.spark.sql.SparkSession;
+
+/** One SparkContext with two sessions on it: one with the extension and one without. */
+public final class Sessions implements AutoCloseable {
+  private final SparkSession plain;
+  private final SparkSession extended;
+
+  /**
+   * Starts Spark on this machine's cores, unless spark-submit or {@code settings} name a master.
+   *
+   * @param slots how many slots a local Spark plans for; a cluster plans for those it has
+   */
+  public Sessions(int slots, Map<String, String> settings) {
+    SparkConf conf = new SparkConf();
+    settings.forEach(conf::set);
+    conf.setIfMissing("spark.master", "local[*]")
+        .setIfMissing("spark.app.name", "Unskew benchmark")
+        // The benchmark drops and creates tables by name, so it must never see a real metastore.
+        .set("spark.sql.catalogImplementation", "in-memory")
+        // Both sessions share generated classes, which outlast the warm-up.
+        .setIfMissing("spark.sql.artifact.isolation.enabled", "false")
+        .setIfMissing("spark.sql.codegen.cache.maxEntries", "1000");
+    if (conf.get("spark.master").matches("local(\\[.*)?")) {
+      conf.set("spark.default.parallelism", Integer.toString(slots))
+          .setIfMissing("spark.ui.enabled", "false");
+    }
+    plain = create(SparkSession.builder().config(conf));
+    extended = create(SparkSession.builder().config(conf).withExtensions(new UnskewExtensions()));
+    if (hasUnskew(plain)) {
+      close();
+      throw new BadInputException(
+          "Take Unskew out of spark.sql.extensions: the benchmark loads it in one arm only.");
+    }
+    if (!hasUnskew(extended)) {
+      close();
+      throw new IllegalStateException("Unskew did not load on Spark " + plain.version() + ".");
+    }
+  }
+
+  private static SparkSession create(SparkSession.Builder builder) {
+    SparkSession.clearActiveSession();
+    SparkSession.clearDefaultSession();
+    return builder.getOrCreate();
+  }
+
+  private static boolean hasUnskew(SparkSession spark) {
+    return spark
+        .sessionState()
+        .adaptiveRulesHolder()
+        .queryStageOptimizerRules()
+        .exists(rule -> rule.getClass().getName().startsWith("io.unskew."));
+  }
+
+  /** The arm's session, made the active one, with no settings left over from an earlier case. */
+  public SparkSession reset(Arm arm) {
+    SparkSession spark = arm == Arm.UNSKEW ? extended : plain;
+    SparkSession.setActiveSession(spark);
+    spark.sql("RESET");
+    arm.settings().forEach(spark.conf()::set);
+    return spark;
+  }
+
+  /** The context that both sessions share. */
+  public SparkContext context() {
+    return plain.sparkContext();
+  }
+
+  /** Where the queries run. */
+  public Platform platform() {
+    SparkContext context = context();
+    int plannedSlots = context.defaultParallelism();
+    int realSlots =
+        context.schedulerBackend() instanceof LocalSchedulerBackend local
+            ? local.totalCores()
+            : plannedSlots;
+    return new Platform(
+        context.version(),
+        Runtime.version().toString(),
+        context.master(),
+        realSlots,
+        plannedSlots,
+        Runtime.getRuntime().maxMemory());
+  }
+
+  @Override
+  public void close() {
+    plain.stop();
+  }
+}
