@@ -22,6 +22,17 @@
       <version>4.7.7</version>
     </dependency>
     <dependency>
+      <groupId>com.github.spullara.mustache.java</groupId>
+      <artifactId>compiler</artifactId>
+      <version>0.9.14</version>
+    </dependency>
+    <dependency>
+      <groupId>io.trino.tpcds</groupId>
+      <artifactId>tpcds</artifactId>
+      <!-- The last release for Java 17. -->
+      <version>1.4</version>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <scope>test</scope>
@@ -45,8 +56,30 @@
     </resources>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <log4j2.configurationFile>${project.basedir}/log4j2.properties</log4j2.configurationFile>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
+          <execution>
+            <!-- The standard queries as Spark spells them. They run on every supported version. -->
+            <id>standard-queries</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifact>org.apache.spark:spark-sql_2.13:4.1.2:jar:tests</artifact>
+              <includes>tpcds/*.sql</includes>
+              <outputDirectory>${project.build.outputDirectory}/suites</outputDirectory>
+              <overWriteReleases>true</overWriteReleases>
+            </configuration>
+          </execution>
           <execution>
             <!-- Spark's jars, for the run script. -->
             <id>class-path</id>
@@ -72,6 +105,13 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/unskew-bench.jar</outputFile>
+              <relocations>
+                <!-- The generator needs a newer Guava than some Spark distributions bring. -->
+                <relocation>
+                  <pattern>com.google.common</pattern>
+                  <shadedPattern>io.unskew.bench.shaded.guava</shadedPattern>
+                </relocation>
+              </relocations>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
                   <mainClass>io.unskew.bench.Main</mainClass>

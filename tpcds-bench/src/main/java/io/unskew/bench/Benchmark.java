@@ -5,18 +5,27 @@ import io.unskew.bench.measure.CaseResult;
 import io.unskew.bench.measure.CaseRunner;
 import io.unskew.bench.measure.Sessions;
 import io.unskew.bench.report.Console;
+import io.unskew.bench.report.ReportFiles;
 import io.unskew.bench.report.Section;
 import io.unskew.bench.suite.Case;
+import io.unskew.bench.suite.Storage;
 import io.unskew.bench.suite.Tables;
 import java.io.IOException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.hadoop.fs.Path;
 import picocli.CommandLine.ExitCode;
 
 /** Measures cases at one or more points and reports as it goes. */
 final class Benchmark {
   /** Tables and a number of slots to measure every case at. */
   record Point(String title, Tables tables, int slots) {}
+
+  private static final DateTimeFormatter FOLDER_NAME =
+      DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss").withZone(ZoneOffset.UTC);
 
   private final SparkOptions spark;
   private final MeasureOptions options;
@@ -36,12 +45,18 @@ final class Benchmark {
       // Refuses tables that have no even form before any time is spent.
       points.forEach(point -> point.tables().even());
     }
+    String folder =
+        options.report != null
+            ? options.report
+            : spark.dataDirectory() + "/reports/" + FOLDER_NAME.format(Instant.now());
     for (Point point : points) {
       try (Sessions sessions = spark.start(point.slots())) {
-        measure(sessions, point, cases, cases.size() * points.size());
+        Storage report = new Storage(new Path(folder), sessions.context().hadoopConfiguration());
+        measure(sessions, point, cases, cases.size() * points.size(), report);
       }
     }
-    sections.forEach(console::summary);
+    console.summary(sections);
+    console.paragraph("Report: " + new Path(folder, ReportFiles.PAGE));
     List<String> failed =
         sections.stream()
             .flatMap(section -> section.cases().stream())
@@ -56,11 +71,13 @@ final class Benchmark {
     return ExitCode.SOFTWARE;
   }
 
-  private void measure(Sessions sessions, Point point, List<Case> cases, int total)
+  private void measure(Sessions sessions, Point point, List<Case> cases, int total, Storage report)
       throws IOException, InterruptedException {
     List<CaseResult> results = new ArrayList<>();
     sections.add(new Section(point.title(), sessions.platform(), results));
     console.heading(point.title(), sessions.platform());
+    // Written now and after each case: a bad path shows at once, and a crash loses one case.
+    ReportFiles.write(report, options.method(), sections);
     for (Case benchCase : cases) {
       String counter = (casesRun + 1) + "/" + total + " ";
       CaseResult result =
@@ -68,6 +85,9 @@ final class Benchmark {
                   sessions, benchCase, point.tables(), step -> console.progress(counter + step))
               .run(options.method(), casesRun++);
       results.add(result);
+      // A cluster's executors may not all have been there at the start.
+      sections.set(sections.size() - 1, new Section(point.title(), sessions.platform(), results));
+      ReportFiles.write(report, options.method(), sections);
       console.figures(result);
       if (options.verbose) {
         result.arms().forEach(console::details);

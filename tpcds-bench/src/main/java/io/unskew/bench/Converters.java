@@ -1,5 +1,6 @@
 package io.unskew.bench;
 
+import io.unskew.bench.tpcds.TpcdsTables;
 import java.math.BigDecimal;
 import java.util.Locale;
 import java.util.Map;
@@ -52,6 +53,31 @@ final class Converters {
     @Override
     public Integer convert(String text) {
       return (int) whole(text, 1, 1e6, "a whole number from 1 to 1000000");
+    }
+  }
+
+  /** A part of the whole. */
+  static final class Share implements ITypeConverter<Double> {
+    @Override
+    public Double convert(String text) {
+      return within(text, 0, 1, "a share from 0 to 1, such as 0.2 or 20%");
+    }
+  }
+
+  /** A Zipf exponent. */
+  static final class Exponent implements ITypeConverter<Double> {
+    @Override
+    public Double convert(String text) {
+      return within(text, 0, 5, "an exponent from 0 to 5, such as 1.2");
+    }
+  }
+
+  /** A TPC-DS scale factor. */
+  static final class Scale implements ITypeConverter<Double> {
+    @Override
+    public Double convert(String text) {
+      return within(
+          text, TpcdsTables.SMALLEST_SCALE, 100_000, "a scale factor from 0.01 to 100000");
     }
   }
 

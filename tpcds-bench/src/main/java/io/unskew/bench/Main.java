@@ -19,7 +19,13 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     showDefaultValues = true,
     usageHelpWidth = 100,
-    subcommands = {DemoCommand.class, CasesCommand.class})
+    subcommands = {
+      DemoCommand.class,
+      CasesCommand.class,
+      TpcdsCommand.class,
+      SweepCommand.class,
+      MemoryCommand.class
+    })
 public final class Main {
   @Option(
       names = {"-h", "--help"},

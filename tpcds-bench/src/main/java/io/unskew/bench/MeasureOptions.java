@@ -3,6 +3,7 @@ package io.unskew.bench;
 import io.unskew.bench.measure.Arm;
 import io.unskew.bench.measure.Method;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of the commands that compare arms over a suite. */
@@ -49,6 +50,12 @@ final class MeasureOptions {
       names = {"-v", "--verbose"},
       description = "Also print each arm's stages and final plan.")
   boolean verbose;
+
+  @Option(
+      names = "--report",
+      paramLabel = "DIR",
+      description = "Where report.html and results.json go. Default: a new folder under --data.")
+  @Nullable String report;
 
   Method method() {
     return new Method(arms.stream().distinct().sorted().toList(), repeats, warmUps, check);

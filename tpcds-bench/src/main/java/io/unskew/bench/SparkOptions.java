@@ -35,11 +35,15 @@ final class SparkOptions {
   }
 
   TableStore store(Console console) {
+    return new TableStore(dataDirectory(), console::progress);
+  }
+
+  String dataDirectory() {
     if (data != null && data.isBlank()) {
       throw new BadInputException("--data is empty.");
     }
     String temporary = "file:" + Path.of(System.getProperty("java.io.tmpdir"), "unskew-bench");
-    return new TableStore(data == null ? temporary : data, console::progress);
+    return data == null ? temporary : data;
   }
 
   Sessions start(int slots) {

@@ -25,9 +25,7 @@ public record ArmResult(
     Run typical) {
 
   static ArmResult of(Arm arm, List<Run> runs, Agreement answer, Platform platform) {
-    ToLongFunction<Trace> projected =
-        trace ->
-            platform.simulated() ? Replay.of(trace, platform.slots()).millis() : trace.wallMillis();
+    ToLongFunction<Trace> projected = trace -> platform.project(trace).millis();
     ToLongFunction<Run> projectedRun = run -> projected.applyAsLong(run.trace());
     return new ArmResult(
         arm,

@@ -1,6 +1,7 @@
 package io.unskew.bench.measure;
 
 import java.util.List;
+import java.util.Locale;
 
 /**
  * How each case is measured.
@@ -14,6 +15,11 @@ public record Method(List<Arm> arms, int repeats, int warmUps, Check check) {
     /** Only the small copy, where the unskew arm also runs with its rewrites forced. */
     SMALL,
     /** The small copy and the full tables. */
-    FULL
+    FULL;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
   }
 }

@@ -11,6 +11,11 @@ public record Platform(
     return slots != realSlots;
   }
 
+  /** The query's tasks on the slots that it was planned for. */
+  public Replay project(Trace trace) {
+    return simulated() ? Replay.of(trace, slots) : Replay.asRecorded(trace, slots);
+  }
+
   /** A sentence or two for the head of a report. */
   public String describe() {
     return "Spark %s, Java %s, %s with %s slots, %s of driver heap. %s"

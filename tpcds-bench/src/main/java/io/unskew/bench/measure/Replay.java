@@ -22,16 +22,11 @@ public record Replay(long millis, List<Placement> placements) {
 
   /** Replays {@code trace} on {@code slots} slots. */
   public static Replay of(Trace trace, int slots) {
-    List<Launch> launches =
-        trace.stages().stream()
-            .flatMap(stage -> stage.tasks().stream().map(task -> new Launch(stage, task)))
-            .sorted(Comparator.comparingLong(launch -> launch.task().startMillis()))
-            .toList();
     Map<Integer, Long> stageStarts = new HashMap<>();
     Map<Integer, Long> stageEnds = new HashMap<>();
     long[] freeAt = new long[slots];
     List<Placement> placements = new ArrayList<>();
-    for (Launch launch : launches) {
+    for (Launch launch : launches(trace)) {
       Stage stage = launch.stage();
       long ready =
           stageStarts.computeIfAbsent(
@@ -44,6 +39,26 @@ public record Replay(long millis, List<Placement> placements) {
     }
     long lastEnd = latest(List.copyOf(stageEnds.keySet()), stageEnds);
     return new Replay(lastEnd + trace.driverMillisAtEnd(), placements);
+  }
+
+  /** The tasks at the times they really ran, sorted into {@code slots} lanes. */
+  public static Replay asRecorded(Trace trace, int slots) {
+    long[] freeAt = new long[slots];
+    List<Placement> placements = new ArrayList<>();
+    for (Launch launch : launches(trace)) {
+      Task task = launch.task();
+      int slot = chooseSlot(freeAt, task.startMillis());
+      freeAt[slot] = task.endMillis();
+      placements.add(new Placement(launch.stage().id(), slot, task.startMillis(), task.millis()));
+    }
+    return new Replay(trace.wallMillis(), placements);
+  }
+
+  private static List<Launch> launches(Trace trace) {
+    return trace.stages().stream()
+        .flatMap(stage -> stage.tasks().stream().map(task -> new Launch(stage, task)))
+        .sorted(Comparator.comparingLong(launch -> launch.task().startMillis()))
+        .toList();
   }
 
   private static long latest(List<Integer> stageIds, Map<Integer, Long> stageEnds) {

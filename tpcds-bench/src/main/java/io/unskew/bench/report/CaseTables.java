@@ -53,6 +53,12 @@ final class CaseTables {
         arm.answer().toString());
   }
 
+  static List<String> failures(CaseResult result) {
+    return result.failures().entrySet().stream()
+        .map(failure -> failure.getKey() + " FAILED while " + failure.getValue())
+        .toList();
+  }
+
   static Table stages(Trace trace) {
     return new Table(
         List.of("stage", "after", "driver before s", "tasks", "work s", "longest task s"),

@@ -5,6 +5,7 @@ import io.unskew.bench.measure.CaseResult;
 import io.unskew.bench.measure.Platform;
 import io.unskew.bench.measure.Trace;
 import java.io.PrintWriter;
+import java.util.List;
 import org.apache.commons.lang3.time.DurationFormatUtils;
 
 /** Prints figures on standard output and progress on standard error. */
@@ -38,7 +39,7 @@ public final class Console {
   /** Prints the arms side by side. */
   public void figures(CaseResult result) {
     paragraph(result.name() + "\n" + CaseTables.arms(result).text());
-    result.failures().forEach((arm, error) -> out.println("  " + arm + " FAILED while " + error));
+    CaseTables.failures(result).forEach(failure -> out.println("  " + failure));
   }
 
   /** Prints an arm's stages and its final plan. */
@@ -53,11 +54,17 @@ public final class Console {
                 arm.typical().plan()));
   }
 
-  /** Prints a section's ratios and their means. */
-  public void summary(Section section) {
-    Table summary = Summary.of(section.cases());
-    if (!summary.rows().isEmpty()) {
-      paragraph(section.title() + "\n" + Summary.LEGEND + "\n" + summary.text());
+  /** Prints each section's ratios and their means, and then all sections side by side. */
+  public void summary(List<Section> sections) {
+    for (Section section : sections) {
+      table(section.title() + "\n" + Summary.LEGEND, Summary.of(section.cases()));
+    }
+    table(Summary.OVERVIEW_LEGEND, Summary.overview(sections));
+  }
+
+  private void table(String caption, Table table) {
+    if (!table.rows().isEmpty()) {
+      paragraph(caption + "\n" + table.text());
     }
   }
 }

@@ -21,19 +21,26 @@ import org.apache.commons.math3.stat.StatUtils;
 /** Unskew against the other arms: for each case, and over groups of cases. */
 final class Summary {
   static final String LEGEND =
-      "Unskew against the other arms. Speed-ups are in projected time unless they say wall. A mean is"
-          + " geometric; a total is the ratio of the summed times.";
+      "Unskew against the other arms, in projected time (simulated, unless the slots are real) where"
+          + " not marked wall or work.\nA mean is geometric; a total is the ratio of the summed times.";
+
+  static final String OVERVIEW_LEGEND =
+      "Unskew's speed-up over stock at each point: projected (simulated, unless the slots are real)"
+          + " / wall. A star marks a rewritten plan.";
 
   private static final String CONTROL = "control-*";
 
   static final Ratio SPEED_UP = speedUp("speed-up", STOCK);
+
+  private static final Ratio WALL_SPEED_UP =
+      new Ratio("wall speed-up", ArmResult::wallMillis, List.of(STOCK), List.of(UNSKEW));
 
   private static final List<Ratio> RATIOS =
       List.of(
           SPEED_UP,
           speedUp("over tuned, hand", TUNED, HAND),
           speedUp("over best other", STOCK, TUNED, HAND),
-          new Ratio("wall speed-up", ArmResult::wallMillis, List.of(STOCK), List.of(UNSKEW)),
+          WALL_SPEED_UP,
           new Ratio("work/stock", ArmResult::workMillis, List.of(UNSKEW), List.of(STOCK)),
           new Ratio("time/even", ArmResult::projectedMillis, List.of(UNSKEW), List.of(EVEN)));
 
@@ -51,7 +58,7 @@ final class Summary {
           .orElse(Double.NaN);
     }
 
-    private Stream<CaseResult> measured(List<CaseResult> results) {
+    Stream<CaseResult> measured(List<CaseResult> results) {
       return results.stream().filter(result -> Double.isFinite(of(result)));
     }
 
@@ -99,6 +106,27 @@ final class Summary {
     return new Table(
         Stream.concat(Stream.of("case"), ratios.stream().map(Ratio::name)).toList(),
         ratios.isEmpty() ? List.of() : rows);
+  }
+
+  /** A row for each point of a sweep and a column for each case. No rows for a single point. */
+  static Table overview(List<Section> sections) {
+    Stream<String> names = sections.get(0).cases().stream().map(CaseResult::name);
+    return new Table(
+        Stream.concat(Stream.of("point"), names).toList(),
+        sections.size() == 1 ? List.of() : sections.stream().map(Summary::overviewRow).toList());
+  }
+
+  private static List<String> overviewRow(Section section) {
+    Stream<String> cells =
+        section.cases().stream()
+            .map(
+                result ->
+                    "%s%s / %s"
+                        .formatted(
+                            result.of(UNSKEW).filter(ArmResult::rewritten).isPresent() ? "*" : "",
+                            Table.times(SPEED_UP.of(result)),
+                            Table.times(WALL_SPEED_UP.of(result))));
+    return Stream.concat(Stream.of(section.title()), cells).toList();
   }
 
   private static String group(CaseResult result) {

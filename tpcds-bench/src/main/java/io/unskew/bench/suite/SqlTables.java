@@ -40,7 +40,8 @@ public final class SqlTables implements Tables {
     this.rows = rows;
     this.overrides = overrides;
     this.store = store;
-    Map<String, String> variables = new HashMap<>(Map.of("rows", rows + "L", SKEWED, "true"));
+    Map<String, String> variables =
+        new HashMap<>(Map.of("rows", Long.toString(rows), SKEWED, "true"));
     overrides.forEach(
         (name, value) -> {
           if (VARIABLE

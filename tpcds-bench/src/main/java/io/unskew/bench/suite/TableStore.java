@@ -16,12 +16,12 @@ public record TableStore(String directory, Consumer<String> progress) {
   private static final String DEFINITION = "_table.sql";
 
   /**
-   * Points the table {@code name} at its stored rows.
+   * Points the table {@code name} at its stored rows, and returns their location.
    *
    * @param recipe text that differs whenever the rows would
    * @param create creates the table at the location it is given; called only if none is stored
    */
-  public void open(SparkSession spark, String name, String recipe, Consumer<String> create) {
+  public String open(SparkSession spark, String name, String recipe, Consumer<String> create) {
     String folderName = name + "-" + DigestUtils.sha256Hex(recipe).substring(0, 12);
     try {
       Storage folder =
@@ -41,13 +41,14 @@ public record TableStore(String directory, Consumer<String> progress) {
       if (definition.contains("\nPARTITIONED BY")) {
         spark.catalog().recoverPartitions(name);
       }
+      return folder.location();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  /** The tables are external, so their files stay. */
-  private static void forget(SparkSession spark, String name) {
+  /** Takes a table out of the catalog. It is external, so its files stay. */
+  public static void forget(SparkSession spark, String name) {
     spark.sql("DROP TABLE IF EXISTS " + name);
   }
 }

@@ -1,0 +1,79 @@
+package io.unskew.bench.measure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.unskew.bench.measure.Trace.Stage;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MeasurementTest {
+  private static SparkSession spark;
+
+  @BeforeAll
+  static void start() {
+    spark =
+        SparkSession.builder().master("local[2]").config("spark.ui.enabled", false).getOrCreate();
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          (1, 'a'), (2, 'b')    | (2, 'b'), (1, 'a')    | IDENTICAL
+          (1, 'a'), (2, 'b')    | (1, 'b'), (2, 'a')    | DIFFERENT
+          (1), (1), (2)         | (1), (2), (2)         | DIFFERENT
+          (1), (1), (2)         | (2)                   | DIFFERENT
+          (0, NULL)             | (NULL, 0)             | DIFFERENT
+          (1.50)                | (1.5)                 | IDENTICAL
+          (1.50)                | (1.51)                | DIFFERENT
+          (array(1, 2))         | (array(2, 1))         | DIFFERENT
+          (array(0.1D + 0.2D))  | (array(0.3D))         | CLOSE
+          (0.3D)                | (0.30001D)            | DIFFERENT
+          (1, 1D), (2, 2D)      | (1, 2D), (2, 1D)      | DIFFERENT
+          (double('NaN'))       | (1D)                  | DIFFERENT
+          (map('k', X'01'))     | (map('k', X'01'))     | IDENTICAL
+          """)
+  void digestsCompareAnswers(String left, String right, Agreement expected) {
+    Digest reference = Digest.of(spark.sql("VALUES " + left));
+    assertThat(Digest.of(spark.sql("VALUES " + right)).compare(reference, 1e-9))
+        .isEqualTo(expected);
+  }
+
+  @Test
+  void aRunRecordsItsTasksItsDependenciesAndItsFinalPlan() throws Exception {
+    Run run = Run.time(spark.range(0, 100, 1, 3).repartition(5).toDF());
+
+    List<Stage> stages = run.trace().stages();
+    assertThat(stages).extracting(stage -> stage.tasks().size()).containsExactly(3, 5);
+    assertThat(stages.get(1).after()).containsExactly(stages.get(0).id());
+    assertThat(run.trace().jobs()).isEqualTo(2);
+    assertThat(run.plan()).contains("Final Plan").doesNotContain("Initial Plan");
+  }
+
+  @Test
+  void stagesOfOneJobWaitForTheirParents() throws Exception {
+    SparkSession oneJob = spark.newSession();
+    oneJob.conf().set("spark.sql.adaptive.enabled", false);
+    Trace trace =
+        Run.time(oneJob.range(10).repartition(3).union(oneJob.range(20).repartition(4)).toDF())
+            .trace();
+
+    List<Stage> stages = trace.stages();
+    assertThat(trace.jobs()).isEqualTo(1);
+    assertThat(stages)
+        .extracting(Stage::after)
+        .containsExactly(List.of(), List.of(), List.of(stages.get(0).id(), stages.get(1).id()));
+  }
+}

@@ -1,0 +1,5 @@
+-- An aggregate on the join's partitioning.
+SET spark.sql.autoBroadcastJoinThreshold = -1;
+SELECT c_customer_sk, max(c_last_name) AS name, sum(ss_net_paid) AS paid, count(DISTINCT ss_item_sk) AS items
+FROM store_sales JOIN customer ON ss_customer_sk = c_customer_sk
+GROUP BY c_customer_sk;
