@@ -1,0 +1,162 @@
+package io.unskew.aggregate;
+
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.decision.Declined;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
+import io.unskew.exec.ChainPiecesExec;
+import io.unskew.split.Marks;
+import io.unskew.split.OrderSensitivity;
+import io.unskew.split.Repeatability;
+import io.unskew.split.Split;
+import io.unskew.split.Spread;
+import io.unskew.split.Step;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
+
+/**
+ * Aggregates a hot partition piece by piece, and merges.
+ *
+ * <pre>
+ *   Final(k) <- Partial(k) <- rows   =>   Final(k) <- gather <- Partial(k) <- pieces
+ * </pre>
+ *
+ * <p>Spark plans every aggregation in phases, and leaves out the exchanges between them when the
+ * input is partitioned on the key already. This puts them back, for the hot rows only: a phase that
+ * needs no partitioning runs on each piece, and one that does gets a shuffle. For DISTINCT, Spark's
+ * second phase asks for (key, value), which salts the hot key on the value.
+ */
+public final class SplitAggregate extends Step {
+  private static final double IN_ORDER_NANOS_PER_ROW = 200;
+
+  private final BaseAggregateExec aggregate;
+  private final Step child;
+  private final boolean groupsWithinKeys;
+
+  public SplitAggregate(BaseAggregateExec aggregate, Step child, int shuffleKeys) {
+    super((SparkPlan) aggregate, AggregateLoad.of(aggregate, child, shuffleKeys));
+    this.aggregate = aggregate;
+    this.child = child;
+    this.groupsWithinKeys = aggregate.groupingExpressions().size() > shuffleKeys;
+  }
+
+  /** Whether the order that the query gives the rows shows in the result. */
+  public static boolean reliesOnOrder(BaseAggregateExec aggregate) {
+    return list(aggregate.aggregateExpressions()).stream()
+            .anyMatch(
+                e -> !Aggregates.merges(e) && !OrderSensitivity.ignoresOrder(e.aggregateFunction()))
+        && Marks.hasDeliberateOrder(((SparkPlan) aggregate).children().head());
+  }
+
+  @Override
+  public Spread split(Split split, int[] wanted) {
+    requireDeterministic();
+    if (Plans.needsDistribution(node())) {
+      split.requireOn(Settings.AGGREGATE);
+    }
+    if (reliesOnOrder(aggregate)) {
+      return inOrder(split, child.split(split, split.piecesFor(load())));
+    }
+    if (!Plans.needsDistribution(node())) {
+      Spread input = child.split(split, atLeastOwnNeed(split, wanted));
+      return input.with(Aggregates.over(aggregate, input.plan()));
+    }
+    return bounded(split, complete(split));
+  }
+
+  private Spread complete(Split split) {
+    boolean readsBuffers = AggregateLoad.readsShuffledBuffers(child);
+    if (readsBuffers && Aggregates.functions(aggregate).stream().noneMatch(MergeGroups::isHeavy)) {
+      split.leftUndivided(whyUndivided());
+      Spread input = child.split(split, split.whole());
+      return input.with(Aggregates.over(aggregate, input.plan()));
+    }
+
+    int[] pieces = split.piecesFor(load());
+    Spread input = child.split(split, pieces);
+    boolean isHeavy = Aggregates.functions(aggregate).stream().anyMatch(MergeGroups::isHeavy);
+    boolean isWorthDividing = isHeavy && Arrays.stream(pieces).anyMatch(count -> count > 1);
+    if (input.isWhole() && !(readsBuffers && isWorthDividing)) {
+      return input.with(Aggregates.over(aggregate, input.plan()));
+    }
+    List<Expression> keys = list(aggregate.requiredChildDistributionExpressions().get());
+    int[] groups = groupsWithinKeys ? pieces : split.whole();
+    Repeatability repeatability = Repeatability.of(child.node());
+    if (groupsWithinKeys) {
+      repeatability.require(keys);
+    }
+    split.used(readsBuffers ? Technique.TREE_MERGE : Technique.SALTED_AGGREGATE, input.counts());
+
+    MergeGroups merge = new MergeGroups(split, pieces, groups, estimatedGroups(split));
+    if (!aggregate.aggregateExpressions().isEmpty()
+        && Aggregates.allInMode(aggregate, Aggregates.FINAL)) {
+      repeatability.require(MergeGroups.dividedBuffers(aggregate, input.output()));
+      return merge.finish(aggregate, input, readsBuffers);
+    }
+    if (Aggregates.allInMode(aggregate, Aggregates.COMPLETE) && !Aggregates.isKnown(child.node())) {
+      // Spark 4.3 fuses the two phases when no exchange is between them.
+      List<AggregateExpression> functions = list(aggregate.aggregateExpressions());
+      repeatability.require(MergeGroups.dividedFunctions(functions));
+      return merge.aggregate(
+          list(aggregate.groupingExpressions()),
+          functions,
+          list(aggregate.resultExpressions()),
+          input);
+    }
+    Spread regrouped = input.regroup(split, keys, groups);
+    return regrouped.with(Aggregates.over(aggregate, regrouped.plan()));
+  }
+
+  private double estimatedGroups(Split split) {
+    return split.largestOfHot(load().rows());
+  }
+
+  private Declined whyUndivided() {
+    return Aggregates.functions(aggregate).stream()
+        .filter(MergeGroups::keepsEveryValue)
+        .findFirst()
+        .map(function -> new Declined(Reason.RESULT_IS_ONE_ROW, function.prettyName()))
+        .orElse(new Declined(Reason.ALREADY_COMBINED, ""));
+  }
+
+  /** One row a group is small, unless a function's result grows with its input. */
+  private Spread bounded(Split split, Spread groups) {
+    boolean canGrow =
+        Aggregates.functions(aggregate).stream()
+            .anyMatch(
+                f -> f instanceof ImperativeAggregate && !UnsafeRow.isFixedLength(f.dataType()));
+    return canGrow ? groups : groups.within(split.largestOfHot(load().bytes()));
+  }
+
+  /**
+   * Sorted ranges can be read one after the other, which leaves only their sort parallel. Any other
+   * division would change what {@code first}, {@code collect_list} or a floating-point sum see.
+   */
+  private Spread inOrder(Split split, Spread input) {
+    // The keys no longer come in order, and sorting them again might not keep ties in place.
+    boolean needsKeyOrder = node() instanceof SortAggregateExec;
+    if (input.ranges().isEmpty() || needsKeyOrder) {
+      String functions =
+          Aggregates.functions(aggregate).stream()
+              .filter(function -> !OrderSensitivity.ignoresOrder(function))
+              .map(Expression::prettyName)
+              .collect(Collectors.joining(", "));
+      throw new Declined(Reason.ORDER_RELIED_ON, functions);
+    }
+    split.leftSerial(split.largestOfHot(child.load().rows()) * IN_ORDER_NANOS_PER_ROW);
+    SparkPlan rows = new ChainPiecesExec(input.counts(), input.plan());
+    return new Spread(Aggregates.over(aggregate, rows), split.whole());
+  }
+}

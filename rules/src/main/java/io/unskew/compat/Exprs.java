@@ -1,0 +1,181 @@
+package io.unskew.compat;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Ascending$;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.BasePredicate;
+import org.apache.spark.sql.catalyst.expressions.BindReferences;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Literal$;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression$;
+import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
+import org.apache.spark.sql.catalyst.expressions.Predicate$;
+import org.apache.spark.sql.catalyst.expressions.RowOrdering;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.package$;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.StringType;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/** Catalyst expressions, built and inspected without Scala's default arguments and traits. */
+public final class Exprs {
+  private Exprs() {}
+
+  public static Attribute attribute(String name, DataType type) {
+    return new AttributeReference(name, type, true, Metadata.empty(), newId(), seq());
+  }
+
+  public static Alias alias(Expression child, String name) {
+    return new Alias(child, name, newId(), seq(), Option.empty(), seq());
+  }
+
+  /** Gives {@code child} the identity of an existing column. */
+  public static Alias aliasAs(Expression child, Attribute column) {
+    Option<Metadata> metadata = Option.apply(column.metadata());
+    return new Alias(child, column.name(), column.exprId(), column.qualifier(), metadata, seq());
+  }
+
+  private static ExprId newId() {
+    return NamedExpression$.MODULE$.newExprId();
+  }
+
+  public static Literal literal(@Nullable Object value, DataType type) {
+    return new Literal(value, type);
+  }
+
+  public static Literal zeroOf(DataType type) {
+    // The Scala method is named "default", which Java cannot call.
+    return (Literal) SparkVersions.call(Literal$.MODULE$, "default", type);
+  }
+
+  public static Expression cast(Expression child, DataType type) {
+    return new Cast(child, type, Option.empty());
+  }
+
+  public static SortOrder ascending(Expression child) {
+    return new SortOrder(child, Ascending$.MODULE$, NullsFirst$.MODULE$, seq());
+  }
+
+  public static List<SortOrder> ascending(List<? extends Expression> children) {
+    return children.stream().map(Exprs::ascending).toList();
+  }
+
+  /** Orders rows that hold the sort keys themselves, from column {@code first} on. */
+  public static Comparator<InternalRow> orderingOfColumns(List<SortOrder> order, int first) {
+    List<SortOrder> bound = new ArrayList<>();
+    for (SortOrder key : order) {
+      Expression column = new BoundReference(first + bound.size(), key.dataType(), true);
+      bound.add(new SortOrder(column, key.direction(), key.nullOrdering(), seq()));
+    }
+    return RowOrdering.create(seq(bound), seq());
+  }
+
+  public static List<Expression> keysOf(List<SortOrder> order) {
+    return order.stream().map(SortOrder::child).toList();
+  }
+
+  /** Whether rows sorted by {@code actual} are also sorted by {@code required}. */
+  public static boolean satisfies(List<SortOrder> actual, List<SortOrder> required) {
+    return SortOrder.orderingSatisfies(seq(actual), seq(required));
+  }
+
+  /** Spark's own shuffle hash, under which equal keys are equal, whatever their type. */
+  public static Expression hash(List<? extends Expression> keys) {
+    return new HashPartitioning(seq(keys), 1).partitionIdExpression().children().head();
+  }
+
+  public static Expression bind(Expression expression, List<Attribute> input) {
+    return BindReferences.bindReference(
+        expression, package$.MODULE$.AttributeSeq(seq(input)), false);
+  }
+
+  public static UnsafeProjection projection(
+      List<? extends Expression> expressions, List<Attribute> input) {
+    return UnsafeProjection.create(Scala.<Expression>seq(expressions), seq(input));
+  }
+
+  /** Writes rows of the given types in the unsafe format. */
+  public static UnsafeProjection projection(List<DataType> types) {
+    return UnsafeProjection.create(types.toArray(DataType[]::new));
+  }
+
+  public static BasePredicate predicate(Expression condition, List<Attribute> input) {
+    return Predicate$.MODULE$.create(condition, seq(input));
+  }
+
+  public static List<DataType> types(List<? extends Expression> expressions) {
+    return expressions.stream().map(Expression::dataType).toList();
+  }
+
+  public static List<Expression> plain(List<? extends NamedExpression> named) {
+    return named.stream().map(Expression.class::cast).toList();
+  }
+
+  public static List<Attribute> attributes(List<? extends NamedExpression> named) {
+    return named.stream().map(NamedExpression::toAttribute).toList();
+  }
+
+  public static boolean exists(Expression expression, Predicate<Expression> test) {
+    return test.test(expression)
+        || list(expression.children()).stream().anyMatch(child -> exists(child, test));
+  }
+
+  /** The outermost sub-expressions of a type. */
+  public static <T> List<T> collect(List<? extends Expression> roots, Class<T> type) {
+    List<T> found = new ArrayList<>();
+    for (Expression root : roots) {
+      found.addAll(
+          type.isInstance(root) ? List.of(type.cast(root)) : collect(list(root.children()), type));
+    }
+    return found;
+  }
+
+  /** Replaces the outermost sub-expressions for which {@code rule} returns another object. */
+  public static Expression replace(Expression expression, UnaryOperator<Expression> rule) {
+    Expression replaced = rule.apply(expression);
+    return replaced != expression
+        ? replaced
+        : expression.mapChildren(child -> replace(child, rule));
+  }
+
+  public static int indexOf(List<? extends Expression> expressions, Expression wanted) {
+    for (int i = 0; i < expressions.size(); i++) {
+      if (expressions.get(i).semanticEquals(wanted)) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  /** Whether values of this type are equal exactly when their bytes are. */
+  public static boolean isBinaryStable(DataType type) {
+    // Collated strings, which Spark 3.5 lacks, differ from the plain string type.
+    return !type.existsRecursively(
+        part -> part instanceof StringType && !part.equals(DataTypes.StringType));
+  }
+
+  public static String names(List<? extends Expression> expressions) {
+    return expressions.stream().map(Expression::toString).collect(Collectors.joining(", "));
+  }
+}

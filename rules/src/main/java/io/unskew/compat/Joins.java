@@ -1,0 +1,78 @@
+package io.unskew.compat;
+
+import static io.unskew.compat.Scala.option;
+import static io.unskew.compat.Scala.seq;
+
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
+import org.apache.spark.sql.catalyst.optimizer.BuildRight$;
+import org.apache.spark.sql.catalyst.optimizer.BuildSide;
+import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
+import org.apache.spark.sql.catalyst.plans.FullOuter$;
+import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftAnti$;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
+import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+
+/** Spark's join types and shuffled join operators, from Java. */
+public final class Joins {
+  public static final JoinType INNER = Inner$.MODULE$;
+  public static final JoinType LEFT_OUTER = LeftOuter$.MODULE$;
+  public static final JoinType RIGHT_OUTER = RightOuter$.MODULE$;
+  public static final JoinType FULL_OUTER = FullOuter$.MODULE$;
+  public static final JoinType LEFT_SEMI = LeftSemi$.MODULE$;
+  public static final JoinType LEFT_ANTI = LeftAnti$.MODULE$;
+
+  /** How the two sides of one task are matched. */
+  public enum Method {
+    HASH_LEFT,
+    HASH_RIGHT,
+    SORT
+  }
+
+  private Joins() {}
+
+  /** Semi, anti and existence joins, which return each left row at most once. */
+  public static boolean testsExistence(JoinType type) {
+    return type.equals(LEFT_SEMI) || type.equals(LEFT_ANTI) || type instanceof ExistenceJoin;
+  }
+
+  public static boolean keepsUnmatchedLeft(JoinType type) {
+    return type.equals(LEFT_OUTER) || type.equals(FULL_OUTER);
+  }
+
+  public static boolean keepsUnmatchedRight(JoinType type) {
+    return type.equals(RIGHT_OUTER) || type.equals(FULL_OUTER);
+  }
+
+  /** Joins partition i of one child with partition i of the other, however they are laid out. */
+  public static SparkPlan zip(
+      Method method,
+      JoinType type,
+      List<Expression> leftKeys,
+      List<Expression> rightKeys,
+      Optional<Expression> condition,
+      SparkPlan left,
+      SparkPlan right) {
+    if (method == Method.SORT) {
+      return new SortMergeJoinExec(
+          seq(leftKeys),
+          seq(rightKeys),
+          type,
+          option(condition),
+          Plans.sorted(Exprs.ascending(leftKeys), left),
+          Plans.sorted(Exprs.ascending(rightKeys), right),
+          true);
+    }
+    BuildSide side = method == Method.HASH_LEFT ? BuildLeft$.MODULE$ : BuildRight$.MODULE$;
+    return new ShuffledHashJoinExec(
+        seq(leftKeys), seq(rightKeys), type, side, option(condition), left, right, true);
+  }
+}

@@ -1,0 +1,88 @@
+package io.unskew.compat;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.execution.SparkPlan;
+import scala.collection.Iterator;
+
+/**
+ * A physical operator written in Java. Spark copies, compares and prints nodes through {@code
+ * Product} and their constructor; here the product is the children alone, and copies go through
+ * {@link #withChildren}.
+ *
+ * <p>Spark therefore does not see a subclass's expressions: they must hold no subquery.
+ */
+public abstract class PlanNode extends SparkPlan {
+  private final scala.collection.immutable.List<SparkPlan> children;
+  private final scala.collection.immutable.List<Attribute> output;
+
+  protected PlanNode(List<Attribute> output, List<SparkPlan> children) {
+    this.output = seq(output);
+    this.children = seq(children);
+  }
+
+  /** A node that has its only child's columns. */
+  protected PlanNode(SparkPlan child) {
+    this(list(child.output()), List.of(child));
+  }
+
+  protected abstract SparkPlan withChildren(List<SparkPlan> newChildren);
+
+  /** What follows the node's name in {@code explain()}. Never holds a value from the data. */
+  protected abstract String describe();
+
+  protected final SparkPlan child() {
+    return children.head();
+  }
+
+  @Override
+  public final scala.collection.immutable.List<SparkPlan> children() {
+    return children;
+  }
+
+  @Override
+  public final scala.collection.immutable.List<Attribute> output() {
+    return output;
+  }
+
+  // One of these two overrides Spark's method, depending on the Scala version.
+  @SuppressWarnings("MissingOverride")
+  public final SparkPlan withNewChildrenInternal(scala.collection.IndexedSeq<SparkPlan> next) {
+    return withChildren(list(next));
+  }
+
+  @SuppressWarnings("MissingOverride")
+  public final SparkPlan withNewChildrenInternal(
+      scala.collection.immutable.IndexedSeq<SparkPlan> next) {
+    return withChildren(list(next));
+  }
+
+  @Override
+  public final SparkPlan makeCopy(Object[] arguments) {
+    return withChildren(Arrays.stream(arguments).map(SparkPlan.class::cast).toList());
+  }
+
+  @Override
+  public final Iterator<Object> stringArgs() {
+    return Scala.iterator(List.of(describe()));
+  }
+
+  @Override
+  public final int productArity() {
+    return children.size();
+  }
+
+  @Override
+  public final Object productElement(int index) {
+    return children.apply(index);
+  }
+
+  @Override
+  public final boolean canEqual(Object other) {
+    return other == this;
+  }
+}

@@ -1,0 +1,121 @@
+package io.unskew.compat;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
+import org.apache.spark.sql.catalyst.plans.physical.BroadcastDistribution;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
+import org.apache.spark.sql.catalyst.plans.physical.UnspecifiedDistribution$;
+import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.ENSURE_REQUIREMENTS$;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
+import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
+import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+import org.apache.spark.sql.execution.window.WindowExec;
+import scala.Option;
+
+/** Spark's own physical operators, built and inspected from Java. */
+public final class Plans {
+  private Plans() {}
+
+  public static List<Attribute> output(SparkPlan plan) {
+    return list(plan.output());
+  }
+
+  public static List<SparkPlan> children(SparkPlan plan) {
+    return list(plan.children());
+  }
+
+  public static SparkPlan project(List<? extends NamedExpression> columns, SparkPlan child) {
+    return new ProjectExec(seq(columns), child);
+  }
+
+  /** Sorts each partition, unless it is in that order already. */
+  public static SparkPlan sorted(List<SortOrder> order, SparkPlan child) {
+    return Exprs.satisfies(list(child.outputOrdering()), order)
+        ? child
+        : new SortExec(seq(order), false, child, 0);
+  }
+
+  /** A new node, with metrics of its own, even if its children are the same. */
+  public static SparkPlan copy(SparkPlan node, List<SparkPlan> newChildren) {
+    List<SparkPlan> oldChildren = children(node);
+    Object[] arguments = new Object[node.productArity()];
+    for (int i = 0; i < arguments.length; i++) {
+      Object argument = node.productElement(i);
+      int child = argument instanceof SparkPlan ? oldChildren.indexOf(argument) : -1;
+      arguments[i] = child < 0 ? argument : newChildren.get(child);
+    }
+    return node.makeCopy(arguments);
+  }
+
+  /** Whether any node of this stage, down to its inputs, passes the test. */
+  public static boolean exists(SparkPlan plan, Predicate<SparkPlan> test) {
+    return test.test(plan) || children(plan).stream().anyMatch(child -> exists(child, test));
+  }
+
+  public static boolean hasExpression(SparkPlan node, Predicate<Expression> test) {
+    return list(node.expressions()).stream().anyMatch(root -> Exprs.exists(root, test));
+  }
+
+  public static boolean isDeterministic(SparkPlan node) {
+    return list(node.expressions()).stream().allMatch(Expression::deterministic);
+  }
+
+  /** Whether the node needs its input's rows placed in particular partitions. */
+  public static boolean needsDistribution(SparkPlan node) {
+    // Asking a window with no PARTITION BY would log Spark's warning again. A join that Spark has
+    // split itself asks for nothing, but its partitions still belong together.
+    return node instanceof WindowExec
+        || isShuffledJoin(node)
+        || list(node.requiredChildDistribution()).stream()
+            .anyMatch(
+                required ->
+                    !required.equals(UnspecifiedDistribution$.MODULE$)
+                        && !(required instanceof BroadcastDistribution));
+  }
+
+  public static boolean isSingle(Partitioning partitioning) {
+    return partitioning.equals(SinglePartition$.MODULE$);
+  }
+
+  public static boolean isRepartition(ShuffleExchangeLike exchange) {
+    return !exchange.shuffleOrigin().equals(ENSURE_REQUIREMENTS$.MODULE$);
+  }
+
+  /** The keys of a plain hash shuffle, none for a single partition, and empty for other kinds. */
+  public static Optional<List<Expression>> hashKeys(Partitioning partitioning) {
+    if (partitioning instanceof HashPartitioning hash) {
+      return Optional.of(list(hash.expressions()));
+    }
+    return isSingle(partitioning) ? Optional.of(List.of()) : Optional.empty();
+  }
+
+  public static boolean isShuffledJoin(SparkPlan node) {
+    return node instanceof SortMergeJoinExec || node instanceof ShuffledHashJoinExec;
+  }
+
+  /** The child whose rows a broadcast join streams. */
+  public static SparkPlan streamed(BroadcastHashJoinExec join) {
+    return join.buildSide().equals(BuildLeft$.MODULE$) ? join.right() : join.left();
+  }
+
+  public static ShufflePartitionSpec reducers(int start, int end, long bytes) {
+    return new CoalescedPartitionSpec(start, end, Option.apply(bytes));
+  }
+}

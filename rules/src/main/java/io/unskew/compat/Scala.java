@@ -1,0 +1,66 @@
+package io.unskew.compat;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import scala.Option;
+import scala.Tuple2;
+import scala.collection.Iterator;
+
+/**
+ * Conversions between Java and Scala. {@code Seq} is a different class in Scala 2.12 and 2.13, so
+ * values go to Spark as {@code immutable.List} and come back as {@code Iterable}, which suit both.
+ */
+public final class Scala {
+  private Scala() {}
+
+  public static <T> List<T> list(scala.collection.Iterable<T> values) {
+    List<T> result = new ArrayList<>();
+    for (Iterator<T> remaining = values.iterator(); remaining.hasNext(); ) {
+      result.add(remaining.next());
+    }
+    return result;
+  }
+
+  public static <T> scala.collection.immutable.List<T> seq(List<? extends T> values) {
+    scala.collection.immutable.List<T> result = scala.collection.immutable.List$.MODULE$.empty();
+    for (int i = values.size() - 1; i >= 0; i--) {
+      result = new scala.collection.immutable.$colon$colon<>(values.get(i), result);
+    }
+    return result;
+  }
+
+  public static <T> scala.collection.immutable.List<T> seq() {
+    return seq(List.of());
+  }
+
+  public static <T> Optional<T> optional(Option<T> value) {
+    return value.isDefined() ? Optional.of(value.get()) : Optional.empty();
+  }
+
+  public static <T> Option<T> option(Optional<? extends T> value) {
+    return Option.apply(value.orElse(null));
+  }
+
+  public static <K, V> scala.collection.immutable.Map<K, V> map(Map<K, V> values) {
+    var builder = scala.collection.immutable.Map$.MODULE$.<K, V>newBuilder();
+    values.forEach((key, value) -> builder.$plus$eq(new Tuple2<>(key, value)));
+    return builder.result();
+  }
+
+  public static <K, V> Map<K, V> map(scala.collection.Map<K, V> values) {
+    Map<K, V> result = new LinkedHashMap<>();
+    list(values).forEach(entry -> result.put(entry._1(), entry._2()));
+    return result;
+  }
+
+  public static <T> Iterator<T> iterator(List<? extends T> values) {
+    return Scala.<T>seq(values).iterator();
+  }
+
+  public static <T> scala.reflect.ClassTag<T> classTag(Class<?> type) {
+    return scala.reflect.ClassTag$.MODULE$.apply(type);
+  }
+}

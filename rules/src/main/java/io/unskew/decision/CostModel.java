@@ -1,0 +1,153 @@
+package io.unskew.decision;
+
+import io.unskew.stats.Load;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.stream.IntStream;
+
+/**
+ * Decides by time saved: which partitions are hot, how many pieces each deserves, and whether the
+ * stage would finish sooner. It is pure arithmetic over estimates, so it can only affect speed.
+ */
+public final class CostModel {
+  private static final double MILLIS = 1e6;
+
+  /** A hot partition takes this many times the median, so even data is never hot. */
+  private static final double SKEW_FACTOR = 2;
+
+  private static final double MIN_HOT_NANOS = 50 * MILLIS;
+  private static final double MIN_PIECE_NANOS = 15 * MILLIS;
+
+  /** Pieces this small sort and aggregate within the processor's caches, even on few slots. */
+  private static final double MAX_PIECE_NANOS = 250 * MILLIS;
+
+  /** What one more stage, or the rewrite itself, costs in planning and scheduling. */
+  private static final double STAGE_NANOS = 35 * MILLIS;
+
+  private static final double TASK_NANOS = 4 * MILLIS;
+  private static final double MIN_SAVED_NANOS = 100 * MILLIS;
+  private static final double MIN_SAVED_SHARE = 0.15;
+  private static final int MAX_HOT_PARTITIONS = 256;
+  private static final int MAX_PIECES = 1024;
+  private static final int FORCED_PARTITIONS = 2;
+
+  private final Load load;
+  private final int slots;
+  private final int forcedSplits;
+  private final double[] taskNanos;
+  private final double totalNanos;
+  private final double medianNanos;
+  private final int[] hot;
+
+  /**
+   * Finds the hot partitions.
+   *
+   * @param stockTasks the tasks that Spark has already split each partition into
+   * @param forcedSplits if positive, the largest partitions are hot at any size
+   */
+  public CostModel(Load load, int[] stockTasks, int slots, int forcedSplits) {
+    this.load = load;
+    this.slots = slots;
+    this.forcedSplits = forcedSplits;
+    this.taskNanos = Load.each(load.partitions(), p -> load.stockNanos()[p] / stockTasks[p]);
+    this.totalNanos = Arrays.stream(load.stockNanos()).sum();
+    this.medianNanos = load.partitions() == 1 ? 0 : median(taskNanos);
+    double fairShare = totalNanos / slots;
+    double limit =
+        isForced()
+            ? 0
+            : Math.max(MIN_HOT_NANOS, Math.max(SKEW_FACTOR * medianNanos, fairShare / 2));
+    this.hot =
+        IntStream.range(0, taskNanos.length)
+            .filter(p -> taskNanos[p] > limit)
+            .boxed()
+            .sorted(Comparator.comparingDouble(p -> -taskNanos[p]))
+            .limit(isForced() ? FORCED_PARTITIONS : MAX_HOT_PARTITIONS)
+            .mapToInt(Integer::intValue)
+            .sorted()
+            .toArray();
+  }
+
+  public static double median(double[] values) {
+    double[] sorted = values.clone();
+    Arrays.sort(sorted);
+    return sorted[(sorted.length - 1) / 2];
+  }
+
+  public boolean isForced() {
+    return forcedSplits > 0;
+  }
+
+  /** The hot partitions, in ascending order. */
+  public int[] hotPartitions() {
+    return hot.clone();
+  }
+
+  public boolean isHot(int partition) {
+    return Arrays.binarySearch(hot, partition) >= 0;
+  }
+
+  /** The pieces that each hot partition deserves for the given part of the work. */
+  public int[] piecesFor(Load part) {
+    double total = Math.max(1, sumOfHot(part.splitNanos()));
+    // Pieces far shorter than the cold tasks finish the stage no sooner.
+    double shortest = Math.max(MIN_PIECE_NANOS, medianNanos / 8);
+    return Arrays.stream(hot)
+        .map(
+            p -> {
+              double nanos = part.splitNanos()[p];
+              double wanted = Math.max(slots * nanos / total, nanos / MAX_PIECE_NANOS);
+              double allowed = Math.min(nanos / shortest, MAX_PIECES * Math.sqrt(nanos / total));
+              return isForced() ? forcedSplits : (int) Math.max(1, Math.min(wanted, allowed));
+            })
+        .toArray();
+  }
+
+  /** How long a task of cold partitions should be, now that they need not wait for a hot one. */
+  public double coldTaskNanos() {
+    double cold = totalNanos - sumOfHot(load.stockNanos());
+    return Math.max(MIN_HOT_NANOS, cold / slots);
+  }
+
+  /**
+   * The time that a parallel plan takes off the stage.
+   *
+   * @param splits the pieces that the hot partitions were divided into
+   * @param serialNanos work on the hot rows that stays in one task
+   */
+  public double savedNanos(int splits, int addedStages, double serialNanos) {
+    double longestCold =
+        IntStream.range(0, taskNanos.length)
+            .filter(p -> !isHot(p))
+            .mapToDouble(p -> taskNanos[p])
+            .max()
+            .orElse(0);
+    double hotWork = sumOfHot(load.splitNanos()) + TASK_NANOS * splits * (1 + addedStages);
+    double work = totalNanos - sumOfHot(load.stockNanos()) + hotWork;
+    double after = stageNanos(Math.max(longestCold, hotWork / splits), work);
+    return stockNanos() - after - serialNanos - STAGE_NANOS * (1 + addedStages);
+  }
+
+  /** What no parallel plan can better, known before one is built. */
+  public double mostSavedNanos() {
+    return stockNanos()
+        - (totalNanos - sumOfHot(load.stockNanos()) + sumOfHot(load.splitNanos())) / slots;
+  }
+
+  public boolean isWorthwhile(double savedNanos) {
+    return isForced() || savedNanos > Math.max(MIN_SAVED_NANOS, MIN_SAVED_SHARE * stockNanos());
+  }
+
+  private double stockNanos() {
+    return stageNanos(Arrays.stream(taskNanos).max().orElse(0), totalNanos);
+  }
+
+  /** On average the longest task starts when half of the other work is done. */
+  private double stageNanos(double longest, double work) {
+    return Math.max(work / slots, longest + (work - longest) / slots / 2);
+  }
+
+  private double sumOfHot(double[] nanos) {
+    return Arrays.stream(hot).mapToDouble(p -> nanos[p]).sum();
+  }
+}

@@ -1,0 +1,119 @@
+package io.unskew.decision;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What was done about one run of operators on one shuffle, or why nothing was. */
+public final class Decision {
+  private static final Logger LOG = LoggerFactory.getLogger(Decision.class);
+  private static final int KEYS_SHOWN = 5;
+
+  /**
+   * What a decision is about.
+   *
+   * @param executionId the SQL execution, as in the Spark UI, or -1 outside one
+   * @param operator "Aggregate", "Join", "Window", or the name of another operator
+   * @param showsKeys whether key values may appear in plans, logs and the UI
+   */
+  public record Subject(
+      long executionId, String operator, List<String> keyColumns, boolean showsKeys) {}
+
+  /** A parallel plan: how it divides the rows, into how many pieces, and what it should save. */
+  public record Remedy(Set<Technique> techniques, int splits, long savedMillis) {
+    /** No parallel plan was made. */
+    public static final Remedy NONE = new Remedy(Set.of(), 0, 0);
+  }
+
+  private final Subject subject;
+  private final Skew skew;
+  private final Remedy remedy;
+  private final @Nullable Declined declined;
+  private volatile boolean executed;
+
+  /** A decision to rewrite, if {@code declined} is null. */
+  public Decision(Subject subject, Skew skew, Remedy remedy, @Nullable Declined declined) {
+    this.subject = subject;
+    this.skew = skew;
+    this.remedy = remedy;
+    this.declined = declined;
+  }
+
+  public Decision declined(Declined why) {
+    return new Decision(subject, skew, remedy, why);
+  }
+
+  public Subject subject() {
+    return subject;
+  }
+
+  public String operator() {
+    return subject.operator();
+  }
+
+  public Skew skew() {
+    return skew;
+  }
+
+  public Remedy remedy() {
+    return remedy;
+  }
+
+  public int splits() {
+    return remedy.splits();
+  }
+
+  /** Why nothing was rewritten; empty for a rewrite. */
+  public Optional<Reason> reason() {
+    return Optional.ofNullable(declined).map(Declined::reason);
+  }
+
+  /** The operator, function or setting that the reason is about, if any. */
+  public String detail() {
+    return declined == null ? "" : declined.detail();
+  }
+
+  /** Whether the rewritten plan ran. Spark may still drop one, for a twin stage that it reuses. */
+  public boolean isApplied() {
+    return executed;
+  }
+
+  public synchronized void markExecuted() {
+    if (!executed) {
+      executed = true;
+      LOG.info("Unskew split a skewed {}: {}", operator().toLowerCase(Locale.ROOT), summary());
+    }
+  }
+
+  /** One line for plans and logs. It holds key values only if the user asked for them. */
+  public String summary() {
+    StringJoiner text = new StringJoiner(", ");
+    text.add("keys=" + subject.keyColumns());
+    if (!remedy.techniques().isEmpty()) {
+      text.add("by=" + remedy.techniques().stream().sorted().map(Technique::label).toList());
+      text.add("splits=" + remedy.splits());
+    }
+    text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
+    text.add("hotKeys=" + skew.hotKeys().size());
+    text.add("hotShare=" + Math.round(100 * skew.hotShare()) + "%");
+    if (subject.showsKeys()) {
+      text.add(
+          "values=" + skew.hotKeys().stream().limit(KEYS_SHOWN).map(Skew.HotKey::value).toList());
+    }
+    if (declined != null) {
+      String about = declined.detail().isEmpty() ? "" : " (" + declined.detail() + ")";
+      text.add("declined: " + declined.reason().explanation() + about);
+    }
+    return text.toString();
+  }
+
+  @Override
+  public String toString() {
+    return operator() + " " + summary();
+  }
+}

@@ -1,0 +1,32 @@
+package io.unskew.decision;
+
+/** Why a part of a plan was left as Spark planned it. */
+public enum Reason {
+  NO_SKEW("no partition is much slower than the rest"),
+  NOT_WORTHWHILE("splitting would save less time than it costs"),
+  DRY_RUN("spark.unskew.dryRun is set"),
+  DISABLED("the rewrite is switched off"),
+  ALREADY_COMBINED("Spark combined each group before the shuffle"),
+  LAYOUT_RELIED_ON("the query relies on the layout of a repartition"),
+  ORDER_RELIED_ON("the query relies on the order of the rows"),
+  NON_DETERMINISTIC("an expression must be evaluated exactly once"),
+  UNREPEATABLE_INPUT("the input could change if a task were run again"),
+  INDIVISIBLE("the hot rows cannot be divided"),
+  RESULT_IS_ONE_ROW("the hot group's result is a single large value"),
+  UNSUPPORTED_OPERATOR("an operator cannot be divided"),
+  UNSUPPORTED_FUNCTION("a function cannot be divided"),
+  UNSUPPORTED_SHUFFLE("the shuffle is not one of Spark's own row-based ones"),
+  TOO_MANY_TASKS("the rewrite would need too many tasks"),
+  INVALID_PLAN("the rewritten stage would not meet Spark's requirements"),
+  INTERNAL_ERROR("a rule failed");
+
+  private final String explanation;
+
+  Reason(String explanation) {
+    this.explanation = explanation;
+  }
+
+  public String explanation() {
+    return explanation;
+  }
+}

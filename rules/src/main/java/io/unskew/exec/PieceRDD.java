@@ -1,0 +1,114 @@
+package io.unskew.exec;
+
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.compat.Scala;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.apache.spark.Dependency;
+import org.apache.spark.NarrowDependency;
+import org.apache.spark.Partition;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import scala.collection.Iterator;
+
+/** An RDD whose partitions each read chosen partitions of its parents, with no shuffle. */
+public final class PieceRDD<T> extends RDD<T> {
+  /** One partition of one parent. */
+  public record Source(int parent, int partition) {}
+
+  /** Computes one partition; {@code sources} opens its n-th source. */
+  public interface Body<T> extends Serializable {
+    Iterator<T> compute(int piece, IntFunction<Iterator<InternalRow>> sources);
+  }
+
+  private record Piece(int index, List<Integer> parents, List<Partition> partitions)
+      implements Partition {}
+
+  private final List<RDD<InternalRow>> parents;
+  private final transient List<List<Source>> sources;
+  private final Body<T> body;
+
+  public PieceRDD(
+      Class<?> element, List<RDD<InternalRow>> parents, List<List<Source>> sources, Body<T> body) {
+    super(parents.get(0).context(), seq(dependencies(parents, sources)), Scala.classTag(element));
+    this.parents = parents;
+    this.sources = sources;
+    this.body = body;
+  }
+
+  /** The given partitions, in that order. One may be given many times. */
+  public static RDD<InternalRow> select(List<RDD<InternalRow>> parents, List<Source> selected) {
+    List<List<Source>> sources = selected.stream().map(List::of).toList();
+    return new PieceRDD<>(InternalRow.class, parents, sources, (piece, open) -> open.apply(0));
+  }
+
+  public static RDD<InternalRow> map(RDD<InternalRow> parent, PieceFunction function) {
+    return oneToOne(
+        InternalRow.class, parent, (piece, open) -> function.apply(piece, open.apply(0)));
+  }
+
+  static <T> RDD<T> oneToOne(Class<?> element, RDD<InternalRow> parent, Body<T> body) {
+    List<List<Source>> sources =
+        IntStream.range(0, parent.getNumPartitions())
+            .mapToObj(partition -> List.of(new Source(0, partition)))
+            .toList();
+    return new PieceRDD<>(element, List.of(parent), sources, body);
+  }
+
+  @Override
+  public Partition[] getPartitions() {
+    Partition[] pieces = new Partition[sources.size()];
+    for (int i = 0; i < pieces.length; i++) {
+      List<Source> read = sources.get(i);
+      pieces[i] =
+          new Piece(
+              i,
+              read.stream().map(Source::parent).toList(),
+              read.stream().map(s -> parents.get(s.parent()).partitions()[s.partition()]).toList());
+    }
+    return pieces;
+  }
+
+  @Override
+  public Iterator<T> compute(Partition partition, TaskContext task) {
+    Piece piece = (Piece) partition;
+    return body.compute(
+        piece.index(),
+        n -> parents.get(piece.parents().get(n)).iterator(piece.partitions().get(n), task));
+  }
+
+  private static List<Dependency<?>> dependencies(
+      List<RDD<InternalRow>> parents, List<List<Source>> sources) {
+    List<Dependency<?>> dependencies = new ArrayList<>();
+    for (RDD<InternalRow> parent : parents) {
+      dependencies.add(new Reads(parent, dependencies.size(), sources));
+    }
+    return dependencies;
+  }
+
+  /** Tells the scheduler which partitions a piece reads, for locality. */
+  private static final class Reads extends NarrowDependency<InternalRow> {
+    private final int parent;
+    private final transient List<List<Source>> sources;
+
+    Reads(RDD<InternalRow> rdd, int parent, List<List<Source>> sources) {
+      super(rdd);
+      this.parent = parent;
+      this.sources = sources;
+    }
+
+    @Override
+    public scala.collection.immutable.List<Object> getParents(int piece) {
+      return seq(
+          sources.get(piece).stream()
+              .filter(source -> source.parent() == parent)
+              .map(Source::partition)
+              .toList());
+    }
+  }
+}

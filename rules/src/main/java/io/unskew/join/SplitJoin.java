@@ -1,0 +1,189 @@
+package io.unskew.join;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.optional;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Joins;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.decision.Declined;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
+import io.unskew.split.Repeatability;
+import io.unskew.split.Split;
+import io.unskew.split.Spread;
+import io.unskew.split.Step;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+
+/**
+ * Joins a hot partition in {@link Tiles}.
+ *
+ * <pre>
+ *   Join(L, R)  =>  Join(L1, R), Join(L2, R), ...           one side hot
+ *               =>  Join(Li, Rj) for all i and j            both hot
+ * </pre>
+ *
+ * <p>8 million rows against 10,000 make 64 x 1 tiles; 30,000 against 30,000 make 8 x 8.
+ *
+ * <p>A tile may report an unmatched row only if it sees the whole other side. In {@code users LEFT
+ * JOIN events} with events in two pieces, a user whose events are all in the first piece would come
+ * out of the second with NULLs. So there the tiles join as inner joins, and a {@link MatchPass}
+ * adds the unmatched rows, once. It also answers semi, anti and existence joins against a split
+ * side.
+ */
+public final class SplitJoin extends Step {
+  /** Beyond this many pairs a row, sorting costs little and a buffered group is faster to scan. */
+  private static final double PAIRS_PER_ROW_TO_SORT = 32;
+
+  /** Replication may read this many rows for each row of the partition, or for ten pairs. */
+  private static final double MAX_READS_PER_ROW = 2;
+
+  private final BaseJoinExec join;
+  private final Step left;
+  private final Step right;
+  private final double[] pairs;
+
+  private SplitJoin(BaseJoinExec join, Step left, Step right, JoinLoad estimate) {
+    super((SparkPlan) join, estimate.load());
+    this.join = join;
+    this.left = left;
+    this.right = right;
+    this.pairs = estimate.pairs();
+  }
+
+  public static SplitJoin of(BaseJoinExec join, Step left, Step right) {
+    return new SplitJoin(join, left, right, JoinLoad.of(join, left.load(), right.load()));
+  }
+
+  @Override
+  public Spread split(Split split, int[] wanted) {
+    split.requireOn(Settings.JOIN);
+    requireDeterministic();
+    JoinType type = join.joinType();
+    boolean keepsLeft = Joins.keepsUnmatchedLeft(type);
+    boolean keepsRight = Joins.keepsUnmatchedRight(type);
+    if (!(type instanceof InnerLike || keepsLeft || keepsRight || Joins.testsExistence(type))) {
+      throw new Declined(Reason.UNSUPPORTED_OPERATOR, type + " join");
+    }
+
+    int[] need = atLeastOwnNeed(split, wanted);
+    int[] tiles = split.each(hot -> affordableTiles(split, hot, need[hot]));
+    int[] leftWish = split.each(hot -> leftPieces(split.partition(hot), tiles[hot]));
+    Spread leftRows = left.split(split, leftWish);
+    Spread rightRows = right.split(split, split.each(hot -> tiles[hot] / leftWish[hot]));
+    if (!leftRows.isWhole() || !rightRows.isWhole()) {
+      boolean both = !leftRows.isWhole() && !rightRows.isWhole();
+      split.used(
+          both ? Technique.TILES : Technique.REPLICATED_SIDE, Tiles.counts(leftRows, rightRows));
+    }
+
+    boolean matchesLeft = (keepsLeft || Joins.testsExistence(type)) && !rightRows.isWhole();
+    boolean matchesRight = keepsRight && !leftRows.isWhole();
+    if (!rightRows.isWhole() || matchesRight) {
+      left.requireRerunnable();
+    }
+    if (!leftRows.isWhole() || matchesLeft) {
+      right.requireRerunnable();
+    }
+    if (!matchesLeft && !matchesRight) {
+      return joinTiles(
+          split,
+          type,
+          new JoinSide(leftRows, list(join.leftKeys())),
+          new JoinSide(rightRows, list(join.rightKeys())));
+    }
+
+    Supplier<JoinSide> leftSide = readTwice(split, left, leftRows, list(join.leftKeys()));
+    Supplier<JoinSide> rightSide = readTwice(split, right, rightRows, list(join.rightKeys()));
+    if (Joins.testsExistence(type)) {
+      return MatchPass.apply(split, type, leftSide, rightSide.get(), condition());
+    }
+    JoinType tileType =
+        keepsLeft && !matchesLeft
+            ? Joins.LEFT_OUTER
+            : keepsRight && !matchesRight ? Joins.RIGHT_OUTER : Joins.INNER;
+    List<Spread> parts = new ArrayList<>();
+    parts.add(joinTiles(split, tileType, leftSide.get(), rightSide.get()));
+    if (matchesLeft) {
+      parts.add(unmatched(split, leftSide, rightSide.get()));
+    }
+    if (matchesRight) {
+      parts.add(unmatched(split, rightSide, leftSide.get()));
+    }
+    return Spread.concat(Plans.output(node()), parts);
+  }
+
+  private Optional<Expression> condition() {
+    return optional(join.condition());
+  }
+
+  /** The shape that reads the fewest rows: pieces of equal size on both sides. */
+  private int leftPieces(int partition, int tiles) {
+    if (left.canDivide() != right.canDivide()) {
+      return left.canDivide() ? tiles : 1;
+    }
+    double ratio = (left.load().rows()[partition] + 1) / (right.load().rows()[partition] + 1);
+    int pieces = (int) Math.max(1, Math.min(tiles, Math.round(Math.sqrt(tiles * ratio))));
+    return tiles / pieces == 1 && ratio >= 1 ? tiles : pieces;
+  }
+
+  private int affordableTiles(Split split, int hot, int wanted) {
+    int partition = split.partition(hot);
+    double leftRows = left.load().rows()[partition];
+    double rightRows = right.load().rows()[partition];
+    double budget = MAX_READS_PER_ROW * (leftRows + rightRows + pairs[partition] / 10);
+    int tiles = wanted;
+    while (tiles > 1 && !split.isForced()) {
+      int leftPieces = leftPieces(partition, tiles);
+      int rightPieces = tiles / leftPieces;
+      if (leftPieces * rightRows + rightPieces * leftRows <= budget) {
+        break;
+      }
+      tiles = tiles * 3 / 4;
+    }
+    return tiles;
+  }
+
+  private Spread joinTiles(Split split, JoinType type, JoinSide leftSide, JoinSide rightSide) {
+    double rows = split.largestOfHot(left.load().rows()) + split.largestOfHot(right.load().rows());
+    boolean explodes =
+        !leftSide.rows().isWhole()
+            && !rightSide.rows().isWhole()
+            && split.largestOfHot(pairs) > PAIRS_PER_ROW_TO_SORT * rows;
+    Tiles tiles = new Tiles(leftSide, rightSide);
+    return explodes
+        ? tiles.join(Joins.Method.SORT, type, condition())
+        : tiles.join(type, condition());
+  }
+
+  private Supplier<JoinSide> readTwice(Split split, Step step, Spread rows, List<Expression> keys) {
+    Repeatability.of(step.node())
+        .require(MatchPass.decidingColumns(rows.output(), keys, condition()));
+    Supplier<Spread> readers = rows.share(split);
+    return () -> new JoinSide(readers.get(), keys);
+  }
+
+  /** The rows of one side that match nothing, with NULLs for the other. */
+  private Spread unmatched(Split split, Supplier<JoinSide> kept, JoinSide other) {
+    Spread rows = MatchPass.apply(split, Joins.LEFT_ANTI, kept, other, condition());
+    List<NamedExpression> padded = new ArrayList<>();
+    for (Attribute column : Plans.output(node())) {
+      padded.add(
+          rows.plan().outputSet().contains(column)
+              ? column
+              : Exprs.aliasAs(Exprs.literal(null, column.dataType()), column));
+    }
+    return rows.with(Plans.project(padded, rows.plan()));
+  }
+}

@@ -1,0 +1,69 @@
+package io.unskew.join;
+
+import io.unskew.compat.Joins;
+import io.unskew.split.Spread;
+import java.util.Arrays;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/**
+ * Every pair of a left and a right piece of the same hot partition, one task each. Two rows meet in
+ * exactly one tile, so the tiles' inner joins add up to the whole inner join.
+ */
+public final class Tiles {
+  private final JoinSide left;
+  private final JoinSide right;
+  private final int[] counts;
+  private final int[] leftPieces;
+  private final int[] rightPieces;
+
+  public Tiles(JoinSide left, JoinSide right) {
+    this.left = left;
+    this.right = right;
+    this.counts = counts(left.rows(), right.rows());
+    this.leftPieces = new int[Arrays.stream(counts).sum()];
+    this.rightPieces = new int[leftPieces.length];
+    int[] leftStarts = left.rows().starts();
+    int[] rightStarts = right.rows().starts();
+    int tile = 0;
+    for (int hot = 0; hot < counts.length; hot++) {
+      int columns = right.rows().counts()[hot];
+      for (int i = 0; i < counts[hot]; i++, tile++) {
+        leftPieces[tile] = leftStarts[hot] + i / columns;
+        rightPieces[tile] = rightStarts[hot] + i % columns;
+      }
+    }
+  }
+
+  static int[] counts(Spread left, Spread right) {
+    int[] counts = new int[left.counts().length];
+    Arrays.setAll(counts, hot -> left.counts()[hot] * right.counts()[hot]);
+    return counts;
+  }
+
+  /** For each tile, its left piece. */
+  int[] leftPieces() {
+    return leftPieces;
+  }
+
+  /** Joins each tile by hash if a side is small enough, so that the other needs no sort. */
+  public Spread join(JoinType type, Optional<Expression> condition) {
+    boolean canHashLeft =
+        left.fitsHashTable() && !Joins.testsExistence(type) && !type.equals(Joins.LEFT_OUTER);
+    boolean canHashRight = right.fitsHashTable() && !type.equals(Joins.RIGHT_OUTER);
+    if (canHashLeft
+        && (!canHashRight || left.rows().largestBytes() < right.rows().largestBytes())) {
+      return join(Joins.Method.HASH_LEFT, type, condition);
+    }
+    return join(canHashRight ? Joins.Method.HASH_RIGHT : Joins.Method.SORT, type, condition);
+  }
+
+  Spread join(Joins.Method method, JoinType type, Optional<Expression> condition) {
+    SparkPlan leftRows = left.rows().pick(leftPieces);
+    SparkPlan rightRows = right.rows().pick(rightPieces);
+    return new Spread(
+        Joins.zip(method, type, left.keys(), right.keys(), condition, leftRows, rightRows), counts);
+  }
+}

@@ -1,0 +1,108 @@
+package io.unskew.plan;
+
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.decision.CostModel;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Skew;
+import io.unskew.split.MapRows;
+import io.unskew.split.ShuffleInput;
+import io.unskew.stats.KeyCount;
+import io.unskew.stats.KeySampleExec;
+import io.unskew.stats.Load;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.execution.SQLExecution;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+
+/** Describes a region and its skew for a {@link Decision}. */
+final class Findings {
+  private static final int MAX_KEYS = 20;
+
+  /** A key is called hot if it has this share of a hot partition. */
+  private static final double HOT_KEY_SHARE = 0.1;
+
+  private Findings() {}
+
+  static Decision.Subject subject(SparkPlan root, List<Expression> keys) {
+    String execution = root.sparkContext().getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
+    return new Decision.Subject(
+        execution == null ? -1 : Long.parseLong(execution),
+        operator(root),
+        keys.stream().map(Findings::name).toList(),
+        Settings.isOn(root.conf(), Settings.SHOW_KEYS));
+  }
+
+  private static String name(Expression key) {
+    return key.toString().replaceAll("#\\d+L?", "");
+  }
+
+  /** Names the topmost operator that needs its input partitioned. */
+  private static String operator(SparkPlan node) {
+    if ((node instanceof BaseJoinExec && !Plans.exists(node, Plans::needsDistribution))
+        || Plans.isShuffledJoin(node)) {
+      return "Join";
+    } else if (Plans.needsDistribution(node) || node.children().isEmpty()) {
+      return Aggregates.isKnown(node) ? "Aggregate" : node.nodeName();
+    }
+    return operator(MapRows.inputOf(node).orElse(node.children().head()));
+  }
+
+  static Skew skew(Region region, CostModel model) {
+    double[] bytes =
+        Load.each(
+            region.partitions(),
+            p -> region.inputs().stream().mapToDouble(i -> i.load().bytes()[p]).sum());
+    int[] hot = model.hotPartitions();
+    double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
+    return new Skew(
+        bytes.length,
+        hot.length,
+        hot.length == 0 ? List.of() : hotKeys(region, model),
+        hotBytes / Math.max(1, Arrays.stream(bytes).sum()),
+        (long) Arrays.stream(bytes).max().orElse(0),
+        (long) CostModel.median(bytes));
+  }
+
+  private static List<Skew.HotKey> hotKeys(Region region, CostModel model) {
+    record Found(KeySampleExec sampler, KeyCount count) {}
+    Map<Integer, Found> byHash = new TreeMap<>();
+    for (ShuffleInput input : region.inputs()) {
+      input
+          .sampler()
+          .ifPresent(
+              sampler ->
+                  sampler
+                      .sample()
+                      .keys()
+                      .forEach(
+                          (hash, count) -> {
+                            int partition = input.load().partitionOf(hash);
+                            if (count.isCertain()
+                                && model.isHot(partition)
+                                && count.bytes()
+                                    >= HOT_KEY_SHARE * input.load().bytes()[partition]) {
+                              byHash.merge(
+                                  hash,
+                                  new Found(sampler, count),
+                                  (a, b) -> a.count.bytes() >= b.count.bytes() ? a : b);
+                            }
+                          }));
+    }
+    return byHash.values().stream()
+        .sorted(Comparator.comparingDouble(found -> -found.count.bytes()))
+        .limit(MAX_KEYS)
+        .map(
+            found ->
+                new Skew.HotKey(
+                    found.sampler.keyOf(found.count.example()),
+                    Math.round(found.count.sampledRows())))
+        .toList();
+  }
+}

@@ -1,0 +1,57 @@
+package io.unskew.plan;
+
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.decision.Decision;
+import io.unskew.decision.DecisionLog;
+import io.unskew.decision.Declined;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Skew;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.internal.SQLConf;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A rule that is off when Unskew is, and whose own failure leaves Spark's plan in place. */
+abstract class GuardedRule extends Rule<SparkPlan> {
+  private static final Logger LOG = LoggerFactory.getLogger(GuardedRule.class);
+
+  private final SparkSession session;
+
+  GuardedRule(SparkSession session) {
+    this.session = session;
+  }
+
+  abstract SparkPlan rewrite(SparkPlan plan);
+
+  final SparkSession session() {
+    return session;
+  }
+
+  @Override
+  public final SparkPlan apply(SparkPlan plan) {
+    SQLConf conf = session.sessionState().conf();
+    if (!Settings.isOn(conf, Settings.ENABLED)) {
+      return plan;
+    }
+    try {
+      return rewrite(plan);
+    } catch (Exception | LinkageError | AssertionError e) {
+      if (Settings.isOn(conf, Settings.STRICT)) {
+        throw e;
+      }
+      LOG.warn("{} failed, so Spark's own plan runs", getClass().getName(), e);
+      Declined why = new Declined(Reason.INTERNAL_ERROR, e.getClass().getName());
+      Decision.Subject subject = Findings.subject(plan, List.of());
+      DecisionLog.of(session).add(new Decision(subject, Skew.UNKNOWN, Decision.Remedy.NONE, why));
+      return plan;
+    }
+  }
+
+  static boolean isStreaming(SparkPlan plan) {
+    return Plans.exists(plan, node -> node.logicalLink().exists(link -> link.isStreaming()));
+  }
+}

@@ -1,0 +1,46 @@
+package io.unskew.plan;
+
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.split.Marks;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.Exchange;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
+
+/**
+ * Marks the rows that the query itself repartitions or sorts. It runs straight after the planner,
+ * because Spark then deletes the repartition in {@code join(k).repartition(k)}, and the sort of a
+ * write, when the join's own layout will do.
+ */
+public final class MarkReliance extends GuardedRule {
+  public MarkReliance(SparkSession session) {
+    super(session);
+  }
+
+  @Override
+  SparkPlan rewrite(SparkPlan plan) {
+    mark(plan, false, false);
+    return plan;
+  }
+
+  // Marks go on every node down to the source of the layout, since Spark may delete any of them.
+  private static void mark(SparkPlan node, boolean repartitioned, boolean sorted) {
+    // A finished stage keeps the sorts that Spark added; those have no logical plan of their own.
+    boolean isSort =
+        node instanceof SortExec && node.getTagValue(SparkPlan.LOGICAL_PLAN_TAG()).isDefined();
+    Marks.REPARTITIONED.set(node, repartitioned);
+    Marks.SORTED.set(node, sorted || isSort);
+    boolean makesLayout =
+        node instanceof Exchange || Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
+    boolean repartitions = node instanceof ShuffleExchangeLike e && Plans.isRepartition(e);
+    boolean passesLayout = !makesLayout && !Consumers.isOpaque(node);
+    for (SparkPlan child : Plans.children(node)) {
+      mark(
+          child,
+          repartitions || (repartitioned && passesLayout),
+          !makesLayout && (sorted || isSort));
+    }
+  }
+}

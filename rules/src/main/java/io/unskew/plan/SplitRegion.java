@@ -1,0 +1,112 @@
+package io.unskew.plan;
+
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.decision.CostModel;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Declined;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Skew;
+import io.unskew.split.ShuffleInput;
+import io.unskew.split.Split;
+import io.unskew.split.Spread;
+import io.unskew.split.Step;
+import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.util.Utils;
+
+/** Decides about one region: enabled, hot, divisible, worthwhile. */
+final class SplitRegion {
+  /** The plan to run in the region's place, and why. */
+  record Outcome(SparkPlan plan, Decision decision) {}
+
+  private SplitRegion() {}
+
+  static Outcome apply(Region region, Consumers consumers) {
+    SparkPlan root = region.root();
+    Decision.Subject subject = Findings.subject(root, region.inputs().get(0).keys());
+    Skew skew = Skew.UNKNOWN;
+    Decision.Remedy remedy = Decision.Remedy.NONE;
+    try {
+      if (!region.inputs().stream().allMatch(ShuffleInput::isSparksOwn)) {
+        throw new Declined(Reason.UNSUPPORTED_SHUFFLE, "a columnar engine runs this stage");
+      }
+      StockTasks tasks = new StockTasks(region);
+      Step steps = region.steps();
+      int slots = slots(root.sparkContext(), region.partitions());
+      int forcedSplits =
+          Settings.isOn(root.conf(), Settings.FORCE)
+              ? (int) root.conf().getConf(Settings.FORCED_SPLITS)
+              : 0;
+      CostModel model = new CostModel(steps.load(), tasks.perPartition(), slots, forcedSplits);
+      skew = Findings.skew(region, model);
+      if (skew.hotPartitions() == 0) {
+        throw new Declined(Reason.NO_SKEW, "");
+      }
+      if (!model.isWorthwhile(model.mostSavedNanos())) {
+        throw new Declined(Reason.NOT_WORTHWHILE, "");
+      }
+      consumers.requireFreedom(root);
+
+      Split split = new Split(root, region.inputs(), model, slots);
+      List<SortOrder> ordering =
+          consumers.wantOrderOf(root) ? list(root.outputOrdering()) : List.of();
+      Spread hot = inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
+      remedy = split.remedy();
+      if (!model.isWorthwhile(split.savedNanos())) {
+        throw new Declined(Reason.NOT_WORTHWHILE, "");
+      }
+      if (!sameColumns(hot.output(), Plans.output(root))) {
+        throw new IllegalStateException(
+            "The parallel plan has other columns than " + root.nodeName());
+      }
+      if (Settings.isOn(root.conf(), Settings.DRY_RUN)) {
+        throw new Declined(Reason.DRY_RUN, "");
+      }
+      Decision decision = new Decision(subject, skew, remedy, null);
+      return new Outcome(tasks.replaceHot(model, steps.load(), hot, ordering, decision), decision);
+    } catch (Declined why) {
+      return new Outcome(root, new Decision(subject, skew, remedy, why));
+    }
+  }
+
+  /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
+  private static Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
+    SparkPlan sorted = Plans.sorted(ordering, hot.plan());
+    boolean piecesFollowOrder =
+        sorted == hot.plan() && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
+    if (region.partitions() == 1 && !ordering.isEmpty() && !hot.isWhole() && !piecesFollowOrder) {
+      throw new Declined(Reason.ORDER_RELIED_ON, "ORDER BY");
+    }
+    return hot.with(sorted);
+  }
+
+  private static boolean sameColumns(List<Attribute> actual, List<Attribute> expected) {
+    return actual.stream()
+        .map(Attribute::exprId)
+        .toList()
+        .equals(expected.stream().map(Attribute::exprId).toList());
+  }
+
+  /** The tasks that can run at once; under dynamic allocation, once the job has grown. */
+  private static int slots(SparkContext context, int partitions) {
+    SparkConf conf = context.conf();
+    if (!Utils.isDynamicAllocationEnabled(conf)) {
+      return context.defaultParallelism();
+    }
+    long perExecutor =
+        Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
+    long most =
+        perExecutor * conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
+    // With no limit set, the number of partitions says what size the user has in mind.
+    long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
+    return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
+  }
+}

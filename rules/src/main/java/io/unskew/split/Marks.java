@@ -1,0 +1,40 @@
+package io.unskew.split;
+
+import io.unskew.compat.Plans;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.window.WindowExec;
+
+/** Facts about a plan that one rule can see and a later one needs, kept as tags on its nodes. */
+public enum Marks {
+  /** The query repartitions this node's rows. Spark may since have found that unnecessary. */
+  REPARTITIONED,
+  /** The query sorts this node's rows. Spark may since have found that unnecessary. */
+  SORTED,
+  /** The node is the root of a stage whose rows go to an exchange. */
+  FEEDS_EXCHANGE;
+
+  @SuppressWarnings("ImmutableEnumChecker") // A tag is only a name.
+  private final TreeNodeTag<Boolean> tag = new TreeNodeTag<>("unskew." + name());
+
+  public void set(SparkPlan node, boolean value) {
+    if (value) {
+      node.setTagValue(tag, true);
+    } else {
+      node.unsetTagValue(tag);
+    }
+  }
+
+  public boolean isOn(SparkPlan node) {
+    return node.getTagValue(tag).isDefined();
+  }
+
+  /** Whether the query puts the rows under {@code plan} in an order, within this stage. */
+  public static boolean hasDeliberateOrder(SparkPlan plan) {
+    return Plans.exists(
+        plan,
+        node ->
+            SORTED.isOn(node)
+                || (node instanceof WindowExec window && window.orderSpec().nonEmpty()));
+  }
+}

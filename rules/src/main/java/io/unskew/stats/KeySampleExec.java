@@ -1,0 +1,146 @@
+package io.unskew.stats;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.PlanNode;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.exec.PieceFunction;
+import io.unskew.exec.PieceRDD;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.ToPrettyString;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.execution.SparkPlan;
+import scala.Option;
+
+/** Samples the rows that enter a shuffle, as they pass. It changes no row and starts no job. */
+public final class KeySampleExec extends PlanNode {
+  /** About one row in thirty at first; small inputs are not worth a closer look. */
+  private static final double FIRST_THRESHOLD = 1.0 / 1024;
+
+  private static final int MIN_ROWS_PER_TASK = 16;
+
+  /**
+   * What to sample, bound to the child's columns.
+   *
+   * @param columns the shuffle's keys, then any further columns
+   */
+  record Request(Expression hash, List<Expression> columns, int keyCount, double firstThreshold)
+      implements Serializable {}
+
+  private final transient Request request;
+  private final transient SampleAccumulator accumulator;
+  private final String description;
+
+  private KeySampleExec(
+      Request request, SampleAccumulator accumulator, String description, SparkPlan child) {
+    super(child);
+    this.request = request;
+    this.accumulator = accumulator;
+    this.description = description;
+  }
+
+  public static KeySampleExec over(SparkPlan child, List<Expression> keys, List<Expression> more) {
+    List<Attribute> input = Plans.output(child);
+    List<Expression> columns = new ArrayList<>(keys);
+    more.stream().filter(column -> Exprs.indexOf(columns, column) < 0).forEach(columns::add);
+    Request request =
+        new Request(
+            Exprs.bind(Exprs.hash(keys), input),
+            columns.stream().map(column -> Exprs.bind(column, input)).toList(),
+            keys.size(),
+            Settings.isOn(child.conf(), Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
+    SampleAccumulator accumulator = new SampleAccumulator();
+    child.sparkContext().register(accumulator);
+    return new KeySampleExec(request, accumulator, "[" + Exprs.names(columns) + "]", child);
+  }
+
+  public KeySample sample() {
+    return accumulator.merged();
+  }
+
+  /** The sampled columns, bound to positions, so that a reused exchange can look them up too. */
+  public List<Expression> columns() {
+    return request.columns();
+  }
+
+  /** The sampled columns of a row, if they were kept. */
+  public Optional<InternalRow> values(SampledRow row) {
+    byte[] bytes = row.values();
+    if (bytes == null) {
+      return Optional.empty();
+    }
+    UnsafeRow values = new UnsafeRow(request.columns().size());
+    values.pointTo(bytes, bytes.length);
+    return Optional.of(values);
+  }
+
+  /** A row's key as text. */
+  public String keyOf(SampledRow row) {
+    if (request.keyCount() == 0) {
+      return "(all rows)";
+    }
+    Optional<InternalRow> values = values(row);
+    if (values.isEmpty()) {
+      return "(too large to show)";
+    }
+    StringJoiner key = new StringJoiner(", ");
+    for (int i = 0; i < request.keyCount(); i++) {
+      Expression column = new BoundReference(i, request.columns().get(i).dataType(), true);
+      Option<String> zone = Option.apply(conf().sessionLocalTimeZone());
+      key.add(new ToPrettyString(column, zone).eval(values.get()).toString());
+    }
+    return key.toString();
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    RDD<InternalRow> input = child().execute();
+    int tasks = Math.max(1, input.getNumPartitions());
+    int size =
+        Math.max(MIN_ROWS_PER_TASK, Math.min(KeySample.SIZE, 3 * KeySample.SIZE / 2 / tasks));
+    return PieceRDD.map(input, sampler(request, size, accumulator));
+  }
+
+  private static PieceFunction sampler(Request request, int size, SampleAccumulator result) {
+    return (mapIndex, rows) -> new SamplingIterator(rows, mapIndex, request, size, result);
+  }
+
+  @Override
+  public SparkPlan doCanonicalize() {
+    return child().canonicalized();
+  }
+
+  @Override
+  public Partitioning outputPartitioning() {
+    return child().outputPartitioning();
+  }
+
+  @Override
+  public scala.collection.immutable.List<SortOrder> outputOrdering() {
+    return seq(list(child().outputOrdering()));
+  }
+
+  @Override
+  protected SparkPlan withChildren(List<SparkPlan> children) {
+    return new KeySampleExec(request, accumulator, description, children.get(0));
+  }
+
+  @Override
+  protected String describe() {
+    return description;
+  }
+}

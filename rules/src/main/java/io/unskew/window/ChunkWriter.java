@@ -1,0 +1,172 @@
+package io.unskew.window;
+
+import io.unskew.compat.Exprs;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BasePredicate;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import scala.Tuple2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/**
+ * Passes a sorted range to the shuffle, each chunk to a partition of its own, and ends with the
+ * summaries of the chunks.
+ */
+final class ChunkWriter extends AbstractIterator<Tuple2<Object, InternalRow>> {
+  /** Chunks of {@code rows} rows; the last of {@code most} takes whatever is left. */
+  record Layout(int most, int rows) implements Serializable {
+    /** The partition that holds the summaries. */
+    int summaries() {
+      return most;
+    }
+  }
+
+  private final int piece;
+  private final Iterator<InternalRow> rows;
+  private final Layout layout;
+  private final Fold[] folds;
+  private final boolean[] hasState;
+  private final BasePredicate[] hasValue;
+  private final EdgeOrder[] edges;
+  private final InternalRow[] furthestBounds;
+  private final RowCopy[] furthest;
+  private final RowCopy last = new RowCopy();
+  private final List<Chunk> chunks = new ArrayList<>();
+  private UnsafeRow first = new UnsafeRow(0);
+  private int[] values = new int[0];
+  private int count;
+  private boolean hasFailed;
+  private boolean isFinished;
+
+  ChunkWriter(int piece, Iterator<InternalRow> rows, FrameNeeds needs, Layout layout) {
+    this.piece = piece;
+    this.rows = rows;
+    this.layout = layout;
+    List<Attribute> input = needs.input();
+    this.folds =
+        needs.running().stream()
+            .map(FrameNeeds.Running::function)
+            .map(function -> Carry.of(function).foldsChunks() ? new Fold(function, input) : null)
+            .toArray(Fold[]::new);
+    this.hasState = new boolean[folds.length];
+    this.hasValue =
+        needs.skips().stream()
+            .map(skip -> Exprs.predicate(new IsNotNull(skip.input()), input))
+            .toArray(BasePredicate[]::new);
+    this.edges = needs.edges().stream().map(e -> new EdgeOrder(e, input)).toArray(EdgeOrder[]::new);
+    this.furthestBounds = new InternalRow[edges.length];
+    this.furthest = Stream.generate(RowCopy::new).limit(edges.length).toArray(RowCopy[]::new);
+  }
+
+  @Override
+  public boolean hasNext() {
+    return !isFinished;
+  }
+
+  @Override
+  public Tuple2<Object, InternalRow> next() {
+    if (!rows.hasNext()) {
+      endChunk();
+      isFinished = true;
+      return new Tuple2<>(layout.summaries(), Parcel.wrap(chunks.toArray(Chunk[]::new)));
+    }
+    if (count == layout.rows() && chunks.size() < layout.most() - 1) {
+      endChunk();
+    }
+    UnsafeRow row = (UnsafeRow) rows.next();
+    if (count == 0) {
+      startChunk(row);
+    }
+    fold(row);
+    try {
+      measure(row);
+    } catch (RuntimeException raisedLaterIfAtAll) {
+      hasFailed = true;
+    }
+    count++;
+    return new Tuple2<>(chunks.size(), row);
+  }
+
+  private void startChunk(UnsafeRow row) {
+    first = row.copy();
+    values = new int[hasValue.length];
+    hasFailed = false;
+    for (int i = 0; i < folds.length; i++) {
+      hasState[i] = folds[i] != null;
+      if (hasState[i]) {
+        folds[i].start(0);
+      }
+    }
+  }
+
+  private void fold(UnsafeRow row) {
+    for (int i = 0; i < folds.length; i++) {
+      if (hasState[i]) {
+        try {
+          folds[i].update(row);
+        } catch (RuntimeException notNecessarilyAnError) {
+          // A chunk's own sum can overflow where the running total does not.
+          hasState[i] = false;
+        }
+      }
+    }
+  }
+
+  private void measure(UnsafeRow row) {
+    if (edges.length > 0) {
+      last.set(row);
+    }
+    for (int i = 0; i < hasValue.length; i++) {
+      values[i] += hasValue[i].eval(row) ? 1 : 0;
+    }
+    for (int i = 0; i < edges.length; i++) {
+      // Bounds can fall as rows rise: at the end of a month, or where an integer wraps around.
+      if (edges[i].edge().hasOffset()) {
+        InternalRow bound = edges[i].passingBoundOf(row);
+        if (count == 0 || hasFailed || edges[i].compare(bound, furthestBounds[i]) > 0) {
+          furthestBounds[i] = bound.copy();
+          furthest[i].set(row);
+        }
+      }
+    }
+  }
+
+  private void endChunk() {
+    if (count == 0) {
+      return;
+    }
+    Object[][] states = new Object[folds.length][];
+    Arrays.setAll(states, i -> hasState[i] ? folds[i].state() : null);
+    UnsafeRow lastRow = edges.length > 0 ? last.get() : first;
+    UnsafeRow[] furthestRows = new UnsafeRow[edges.length];
+    Arrays.setAll(
+        furthestRows, i -> edges[i].edge().hasOffset() && !hasFailed ? furthest[i].get() : lastRow);
+    chunks.add(
+        new Chunk(
+            piece, chunks.size(), count, first, lastRow, states, values, furthestRows, hasFailed));
+    count = 0;
+  }
+
+  /** Remembers a row without allocating for each one. */
+  private static final class RowCopy {
+    private UnsafeRow copy = new UnsafeRow(0);
+
+    void set(UnsafeRow row) {
+      if (copy.numFields() != row.numFields()) {
+        copy = UnsafeRow.createFromByteArray(row.getSizeInBytes(), row.numFields());
+      }
+      copy.copyFrom(row);
+    }
+
+    UnsafeRow get() {
+      return copy.copy();
+    }
+  }
+}

@@ -1,0 +1,233 @@
+package io.unskew.window;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Frames;
+import io.unskew.compat.PlanNode;
+import io.unskew.compat.Plans;
+import io.unskew.compat.Scala;
+import io.unskew.exec.ChainedIterator;
+import io.unskew.exec.InnerShuffle;
+import io.unskew.exec.PieceFunction;
+import io.unskew.exec.PieceRDD;
+import io.unskew.split.Ranges;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.WindowExpression;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.execution.window.WindowExec;
+import scala.Tuple2;
+import scala.collection.Iterator;
+
+/**
+ * Evaluates a window over sorted ranges, as a parallel prefix computation in three stages.
+ *
+ * <ol>
+ *   <li>Each range is written out in chunks, with a summary of each ({@link ChunkWriter}).
+ *   <li>One task for each key reads the summaries and plans its ranges ({@link RangePlanner}).
+ *   <li>Each range is read back between the chunks that it borrows, and given to Spark's own window
+ *       operator. The results for borrowed rows are dropped.
+ * </ol>
+ *
+ * <p>A bounded frame thus sees the rows that it sees in Spark's own plan, and a running frame goes
+ * on from the state that it has there ({@link Resumed}). Everything is in RDD lineage, so a lost
+ * executor's part is computed again like any other.
+ */
+final class RangeWindowExec extends PlanNode {
+  /** A range borrows whole chunks, so at most about this share of a neighbour too much. */
+  private static final int CHUNKS_PER_RANGE = 12;
+
+  /** The window as Spark planned it, and the pieces and the order in which its rows arrive. */
+  record Spec(WindowExec window, FrameNeeds needs, Ranges ranges, List<SortOrder> ordering) {}
+
+  private final transient Spec spec;
+  private final List<SortOrder> ordering;
+  private final String description;
+  private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
+
+  RangeWindowExec(Spec spec, SparkPlan child) {
+    super(Plans.output(spec.window()), List.of(child));
+    this.spec = spec;
+    this.ordering = spec.ordering();
+    this.description = "[" + Exprs.names(Exprs.plain(list(spec.window().windowExpression()))) + "]";
+    this.metrics = InnerShuffle.newMetrics(child.sparkContext());
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    RDD<InternalRow> sorted = child().execute();
+    int pieces = sorted.getNumPartitions();
+    List<Ranges.Chain> chains = spec.ranges().chains();
+    ChunkWriter.Layout layout =
+        new ChunkWriter.Layout(
+            spec.needs().lendsRows() ? 2 * CHUNKS_PER_RANGE : 1,
+            (int) Math.max(1, spec.ranges().rowsPerRange() / CHUNKS_PER_RANGE));
+    InnerShuffle chunks =
+        new InnerShuffle(
+            sorted,
+            child().output().size(),
+            layout.summaries() + 1,
+            metrics,
+            write(spec.needs(), chains, layout));
+
+    List<PartialReducerPartitionSpec> summaries =
+        chains.stream()
+            .map(
+                chain ->
+                    new PartialReducerPartitionSpec(
+                        layout.summaries(), chain.start(), chain.end(), 0))
+            .toList();
+    InnerShuffle plans =
+        new InnerShuffle(chunks.read(summaries), 0, pieces, metrics, plan(spec.needs(), chunks));
+
+    List<PartialReducerPartitionSpec> firstChunks =
+        IntStream.range(0, pieces)
+            .mapToObj(i -> new PartialReducerPartitionSpec(0, i, i + 1, 0))
+            .toList();
+    List<List<PieceRDD.Source>> sources =
+        IntStream.range(0, pieces)
+            .mapToObj(i -> List.of(new PieceRDD.Source(0, i), new PieceRDD.Source(1, i)))
+            .toList();
+    Resumed.Current current = new Resumed.Current();
+    RDD<InternalRow> withBorrowed =
+        new PieceRDD<>(
+            InternalRow.class,
+            List.of(chunks.read(firstChunks), plans.read()),
+            sources,
+            read(chunks, current));
+    return PieceRDD.map(evaluate(withBorrowed, current), dropBorrowed(current));
+  }
+
+  private static InnerShuffle.Writer write(
+      FrameNeeds needs, List<Ranges.Chain> chains, ChunkWriter.Layout layout) {
+    return (piece, rows) ->
+        chains.stream().anyMatch(chain -> chain.start() <= piece && piece < chain.end())
+            ? new ChunkWriter(piece, rows, needs, layout)
+            : rows.map(row -> new Tuple2<>(0, row));
+  }
+
+  private static InnerShuffle.Writer plan(FrameNeeds needs, InnerShuffle shuffle) {
+    return (chain, summaries) -> {
+      List<Chunk> chunks = new ArrayList<>();
+      while (summaries.hasNext()) {
+        chunks.addAll(List.of(Parcel.unwrap(summaries.next(), Chunk[].class)));
+      }
+      chunks.sort(Comparator.comparingInt(Chunk::piece).thenComparingInt(Chunk::index));
+      List<Tuple2<Object, InternalRow>> plans = new ArrayList<>();
+      new RangePlanner(needs, chunks, chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
+          .plans()
+          .forEach((piece, plan) -> plans.add(new Tuple2<>(piece, Parcel.wrap(plan))));
+      return Scala.iterator(plans);
+    };
+  }
+
+  /** A piece without a plan holds whole keys, all in its first chunk, or nothing. */
+  private static PieceRDD.Body<InternalRow> read(InnerShuffle chunks, Resumed.Current current) {
+    return (piece, open) -> {
+      Iterator<InternalRow> planned = open.apply(1);
+      RangePlan plan = planned.hasNext() ? Parcel.unwrap(planned.next(), RangePlan.class) : null;
+      current.set(plan);
+      if (plan == null) {
+        return open.apply(0);
+      }
+      List<RangePlan.Block> blocks = plan.blocks();
+      return new ChainedIterator<>(
+          blocks.size(), i -> chunks.readBlock(blocks.get(i).piece(), blocks.get(i).index()));
+    };
+  }
+
+  private RDD<InternalRow> evaluate(RDD<InternalRow> rows, Resumed.Current current) {
+    WindowExec window = spec.window();
+    List<Attribute> input = spec.needs().input();
+    List<WindowExpression> running =
+        Frames.windowsOf(window).stream().filter(Frames::startsAtFirstRow).toList();
+    UnaryOperator<Expression> resume =
+        e ->
+            e instanceof WindowExpression each && running.contains(each)
+                ? new WindowExpression(
+                    new Resumed(Frames.function(each), input, running.indexOf(each), current)
+                        .toAggregateExpression(),
+                    each.windowSpec())
+                : e;
+    List<NamedExpression> results =
+        Exprs.plain(list(window.windowExpression())).stream()
+            .map(result -> (NamedExpression) Exprs.replace(result, resume))
+            .toList();
+    return session()
+        .withActive(
+            () ->
+                new WindowExec(
+                        seq(results),
+                        window.partitionSpec(),
+                        window.orderSpec(),
+                        new Given(input, rows))
+                    .execute());
+  }
+
+  private static PieceFunction dropBorrowed(Resumed.Current current) {
+    return (piece, rows) ->
+        current
+            .plan()
+            .filter(plan -> plan.blocks().stream().anyMatch(block -> block.piece() != piece))
+            .map(plan -> rows.slice(plan.borrowedBefore(), plan.borrowedBefore() + plan.ownRows()))
+            .orElse(rows);
+  }
+
+  @Override
+  public scala.collection.immutable.List<SortOrder> outputOrdering() {
+    return seq(ordering);
+  }
+
+  @Override
+  public scala.collection.immutable.Map<String, SQLMetric> metrics() {
+    return metrics;
+  }
+
+  @Override
+  protected SparkPlan withChildren(List<SparkPlan> children) {
+    return new RangeWindowExec(spec, children.get(0));
+  }
+
+  @Override
+  protected String describe() {
+    return description;
+  }
+
+  /** Hands an RDD to one of Spark's operators. */
+  private static final class Given extends PlanNode {
+    private final transient RDD<InternalRow> rows;
+
+    Given(List<Attribute> output, RDD<InternalRow> rows) {
+      super(output, List.of());
+      this.rows = rows;
+    }
+
+    @Override
+    public RDD<InternalRow> doExecute() {
+      return rows;
+    }
+
+    @Override
+    protected SparkPlan withChildren(List<SparkPlan> children) {
+      return new Given(list(output()), rows);
+    }
+
+    @Override
+    protected String describe() {
+      return "";
+    }
+  }
+}
