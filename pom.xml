@@ -29,6 +29,7 @@
     <spark.line>4.1</spark.line>
     <spark.version>4.1.2</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
+    <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
     <lint.flags>-Xlint:all,-classfile,-options,-path,-processing,-serial</lint.flags>
   </properties>
 

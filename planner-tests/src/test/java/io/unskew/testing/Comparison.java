@@ -1,0 +1,179 @@
+package io.unskew.testing;
+
+import static io.unskew.compat.Scala.list;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.holdenkarau.spark.testing.JavaRDDComparisons;
+import io.unskew.decision.Decision;
+import io.unskew.decision.DecisionLog;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.AnalysisException;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
+
+/**
+ * Runs a query with and without the extension. Each check compares the answers and also asserts
+ * what was decided, since equal answers prove nothing if no rule fired.
+ */
+public final class Comparison {
+  /** A query's rows as text, or the class of its error. */
+  public record Answer(List<String> rows, String error, String plan) {}
+
+  private final String name;
+  private final Function<SparkSession, Dataset<Row>> query;
+  private final Map<String, String> settings = new LinkedHashMap<>();
+  private boolean isOrdered;
+  private String expectedError = "";
+  private List<Decision> decisions = List.of();
+  private String plan = "";
+
+  private Comparison(String name, Function<SparkSession, Dataset<Row>> query) {
+    this.name = name;
+    this.query = query;
+  }
+
+  public static Comparison of(String sql) {
+    return new Comparison(sql, session -> session.sql(sql));
+  }
+
+  public static Comparison of(Function<SparkSession, Dataset<Row>> query) {
+    return new Comparison("the DataFrame", query);
+  }
+
+  public Comparison with(String key, Object value) {
+    settings.put(key, value.toString());
+    return this;
+  }
+
+  /** The rows must also come in the same order. */
+  public Comparison inOrder() {
+    isOrdered = true;
+    return this;
+  }
+
+  /** Both runs must fail with an error class that starts like this. */
+  public Comparison failingWith(String errorClass) {
+    expectedError = errorClass;
+    return this;
+  }
+
+  /** Asserts the same answer, from a rewrite that ran and used all of these techniques. */
+  public Comparison isRewritten(Technique... techniques) {
+    compare();
+    List<Decision> applied = decisions.stream().filter(Decision::isApplied).toList();
+    assertThat(applied).as("rewrites of %s, given %s", name, decisions).isNotEmpty();
+    assertThat(applied.stream().flatMap(made -> made.remedy().techniques().stream()).toList())
+        .as("techniques for %s", name)
+        .containsAll(List.of(techniques));
+    return this;
+  }
+
+  /** Asserts the same answer, from Spark's own plan, for this reason. */
+  public Comparison isDeclined(Reason reason) {
+    compare();
+    assertThat(decisions.stream().flatMap(made -> made.reason().stream()).toList())
+        .as("reasons for %s, given %s", name, decisions)
+        .contains(reason);
+    assertThat(plan).doesNotContain("Unskew");
+    return this;
+  }
+
+  /** Asserts the same answer alone. The caller must look at the {@link #decisions}. */
+  public Comparison compare() {
+    Answer expected = run(Sessions.plain());
+    DecisionLog log = DecisionLog.of(Sessions.unskew());
+    log.clear();
+    Answer actual = run(Sessions.unskew());
+    decisions = log.recent();
+    plan = actual.plan();
+    assertThat(expected.error()).as("plain Spark's error for %s", name).startsWith(expectedError);
+    assertThat(expected.error().isEmpty()).as(expected.error()).isEqualTo(expectedError.isEmpty());
+    assertThat(actual.error()).as("the error for %s", name).isEqualTo(expected.error());
+    if (isOrdered) {
+      assertThat(actual.rows()).as("%s%n%s", name, plan).containsExactlyElementsOf(expected.rows());
+    } else {
+      assertSameRows(expected.rows(), actual.rows());
+    }
+    return this;
+  }
+
+  public List<Decision> decisions() {
+    return decisions;
+  }
+
+  /** The executed adaptive plan of the run with the extension. */
+  public String plan() {
+    return plan;
+  }
+
+  private void assertSameRows(List<String> expected, List<String> actual) {
+    if (expected.stream().sorted().toList().equals(actual.stream().sorted().toList())) {
+      return;
+    }
+    // It takes a Spark job, so it only serves to name a row that differs and its two counts.
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(Sessions.plain().sparkContext());
+    Object difference =
+        JavaRDDComparisons.compareRDD(
+            context.parallelize(expected, 1), context.parallelize(actual, 1));
+    throw new AssertionError(
+        "(row, expected count, actual count) is %s for %s with %s%n%s"
+            .formatted(difference, name, settings, plan));
+  }
+
+  private Answer run(SparkSession session) {
+    return Sessions.with(session, settings, () -> answer(() -> query.apply(session)));
+  }
+
+  public static Answer answer(Supplier<Dataset<Row>> query) {
+    try {
+      Dataset<Row> result = query.get();
+      List<String> rows = result.collectAsList().stream().map(Comparison::text).toList();
+      SparkPlan executed = result.queryExecution().executedPlan();
+      return new Answer(
+          rows,
+          "",
+          (executed instanceof AdaptiveSparkPlanExec aqe ? aqe.executedPlan() : executed)
+              .toString());
+    } catch (Exception e) {
+      return new Answer(List.of(), errorClass(e), "");
+    }
+  }
+
+  @SuppressWarnings("deprecation") // Its successor, getCondition, is not in Spark 3.5.
+  private static String errorClass(Exception failure) {
+    String innermost = null;
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof SparkThrowable known && known.getErrorClass() != null) {
+        innermost = known.getErrorClass();
+      }
+    }
+    if (innermost == null
+        || innermost.startsWith("INTERNAL_ERROR")
+        || failure instanceof AnalysisException) {
+      throw new AssertionError(failure);
+    }
+    return innermost;
+  }
+
+  /** Unlike Row.equals, this tells -0.0 from 0.0 and shows the content of bytes. */
+  private static String text(Object value) {
+    if (value instanceof Row row) {
+      return text(row.toSeq());
+    } else if (value instanceof scala.collection.Seq<?> values) {
+      return list(values).stream().map(Comparison::text).toList().toString();
+    }
+    return value instanceof byte[] bytes ? Arrays.toString(bytes) : String.valueOf(value);
+  }
+}
