@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.spark.Dependency;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.Partition;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -22,7 +23,6 @@ import org.apache.spark.sql.execution.UnsafeRowSerializer;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
 import org.apache.spark.sql.execution.metric.SQLShuffleReadMetricsReporter;
-import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
@@ -30,12 +30,13 @@ import scala.collection.Iterator;
  * the partition that the writer names. Creating one runs no job.
  */
 public final class InnerShuffle implements Serializable {
-  /** The rows of one map task, each with its destination. */
+  /** Routes the rows of one map task. */
   public interface Writer extends Serializable {
-    Iterator<Tuple2<Object, InternalRow>> write(int piece, Iterator<InternalRow> rows);
+    RoutedRows write(int piece, Iterator<InternalRow> rows);
   }
 
-  private final ShuffledRowRDD partitions;
+  private final int columns;
+  private final ShuffledRowRDD batches;
   private final transient ShuffleDependency<Object, InternalRow, InternalRow> dependency;
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
@@ -46,16 +47,11 @@ public final class InnerShuffle implements Serializable {
       int destinations,
       scala.collection.immutable.Map<String, SQLMetric> metrics,
       Writer writer) {
-    // Spark's own writers serialize a row before they ask for the next. Others may hold on to it.
-    boolean copies = !keepsOrder();
     RDD<scala.Product2<Object, InternalRow>> pairs =
         PieceRDD.oneToOne(
             scala.Product2.class,
             input,
-            (piece, open) -> {
-              Iterator<Tuple2<Object, InternalRow>> rows = writer.write(piece, open.apply(0));
-              return widen(copies ? rows.map(p -> new Tuple2<>(p._1(), p._2().copy())) : rows);
-            });
+            (piece, open) -> RowBatches.pack(writer.write(piece, open.apply(0)), destinations));
     ShuffledRDD<Object, InternalRow, InternalRow> shuffled =
         new ShuffledRDD<>(
             pairs,
@@ -63,10 +59,13 @@ public final class InnerShuffle implements Serializable {
             Scala.classTag(Integer.class),
             Scala.classTag(InternalRow.class),
             Scala.classTag(InternalRow.class));
-    shuffled.setSerializer(new UnsafeRowSerializer(columns, metrics.apply("dataSize")));
+    shuffled.setSerializer(new UnsafeRowSerializer(0, metrics.apply("dataSize")));
+    this.columns = columns;
     this.dependency = narrow(shuffled.dependencies().head());
     this.metrics = metrics;
-    this.partitions = new ShuffledRowRDD(dependency, metrics);
+    // Tasks that read single blocks carry this, so it has no list of partitions.
+    this.batches =
+        new ShuffledRowRDD(dependency, metrics, new ShufflePartitionSpec[] {block(0, 0)});
   }
 
   public static scala.collection.immutable.Map<String, SQLMetric> newMetrics(SparkContext context) {
@@ -81,25 +80,30 @@ public final class InnerShuffle implements Serializable {
     return SparkEnv.get().shuffleManager() instanceof SortShuffleManager;
   }
 
+  /** What one map task wrote for one destination. */
+  public static ShufflePartitionSpec block(int piece, int destination) {
+    return new PartialReducerPartitionSpec(destination, piece, piece + 1, 0);
+  }
+
   /** One partition for each destination. */
   public RDD<InternalRow> read() {
-    return partitions;
+    return unpacked(new ShuffledRowRDD(dependency, metrics), columns);
   }
 
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs) {
-    return new ShuffledRowRDD(dependency, metrics, specs.toArray(ShufflePartitionSpec[]::new));
+    return unpacked(
+        new ShuffledRowRDD(dependency, metrics, specs.toArray(ShufflePartitionSpec[]::new)),
+        columns);
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */
   public Iterator<InternalRow> readBlock(int piece, int destination) {
-    ShufflePartitionSpec block = new PartialReducerPartitionSpec(destination, piece, piece + 1, 0);
-    return partitions.compute(new ShuffledRowRDDPartition(0, block), TaskContext.get());
+    Partition block = new ShuffledRowRDDPartition(0, block(piece, destination));
+    return RowBatches.unpack(batches.compute(block, TaskContext.get()), columns);
   }
 
-  @SuppressWarnings("unchecked") // Iterator is covariant in Scala.
-  private static Iterator<scala.Product2<Object, InternalRow>> widen(
-      Iterator<? extends scala.Product2<Object, ? extends InternalRow>> pairs) {
-    return (Iterator<scala.Product2<Object, InternalRow>>) pairs;
+  private static RDD<InternalRow> unpacked(RDD<InternalRow> batches, int columns) {
+    return PieceRDD.map(batches, (piece, rows) -> RowBatches.unpack(rows, columns));
   }
 
   @SuppressWarnings("unchecked") // It is the only dependency of a ShuffledRDD of these types.

@@ -2,12 +2,10 @@ package io.unskew.exec;
 
 import io.unskew.compat.PlanNode;
 import java.util.List;
-import java.util.function.ToIntFunction;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import scala.Tuple2;
 
 /** Moves hot rows to the pieces that a {@link Router} chooses. */
 public final class ReshuffleExec extends PlanNode {
@@ -31,10 +29,7 @@ public final class ReshuffleExec extends PlanNode {
   }
 
   private static InnerShuffle.Writer by(Router router) {
-    return (piece, rows) -> {
-      ToIntFunction<InternalRow> destination = router.open(piece);
-      return rows.map(row -> new Tuple2<>(destination.applyAsInt(row), row));
-    };
+    return (piece, rows) -> RoutedRows.of(rows, router.open(piece));
   }
 
   @Override

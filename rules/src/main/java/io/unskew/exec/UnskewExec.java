@@ -22,7 +22,7 @@ import org.apache.spark.sql.execution.metric.SQLMetrics;
 
 /**
  * The root of a rewrite: Spark's own plan for the cold partitions, and a parallel plan for the hot
- * ones. The pieces of a hot partition take its place in the order of partitions.
+ * ones.
  *
  * <p>Its partitioning is unknown, so that nothing above can rely on the layout that it replaced.
  */

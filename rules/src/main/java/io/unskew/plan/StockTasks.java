@@ -78,27 +78,20 @@ final class StockTasks {
     return Arrays.stream(counts).map(count -> Math.max(1, count)).toArray();
   }
 
-  /** Spark's own plan for the cold partitions, with the hot pieces in place of the rest. */
+  /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
   UnskewExec replaceHot(
       CostModel model, Load load, Spread hot, List<SortOrder> ordering, Decision decision) {
     List<Task> recut = new ArrayList<>();
     tasks.forEach(task -> recut(task, model, load, recut));
 
-    int[] hotPartitions = model.hotPartitions();
-    int[] starts = hot.starts();
+    // The cold tasks are the longer ones, so they start first.
     List<PieceRDD.Source> order = new ArrayList<>();
-    int nextHot = 0;
-    for (int i = 0; i <= recut.size(); i++) {
-      int partition = i < recut.size() ? recut.get(i).start() : region.partitions();
-      for (; nextHot < hotPartitions.length && hotPartitions[nextHot] <= partition; nextHot++) {
-        for (int piece = 0; piece < hot.counts()[nextHot]; piece++) {
-          order.add(new PieceRDD.Source(1, starts[nextHot] + piece));
-        }
-      }
-      if (i < recut.size() && !model.isHot(partition)) {
+    for (int i = 0; i < recut.size(); i++) {
+      if (!model.isHot(recut.get(i).start())) {
         order.add(new PieceRDD.Source(0, i));
       }
     }
+    IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
     return new UnskewExec(region.root(), List.of(cold, hot.plan()), order, ordering, decision);
   }
@@ -108,12 +101,17 @@ final class StockTasks {
    * the rest is also cut smaller where that puts idle slots to work.
    */
   private void recut(Task task, CostModel model, Load load, List<Task> result) {
-    double longest = model.coldTaskNanos();
+    double cold =
+        IntStream.range(task.start(), task.end())
+            .filter(p -> !model.isHot(p))
+            .mapToDouble(p -> load.stockNanos()[p])
+            .sum();
+    double share = cold / Math.max(1, Math.round(cold / model.coldTaskNanos()));
     int start = task.start();
     double nanos = 0;
     for (int p = task.start(); p < task.end() - 1; p++) {
       nanos += load.stockNanos()[p];
-      if (model.isHot(p) || model.isHot(p + 1) || nanos + load.stockNanos()[p + 1] / 4 > longest) {
+      if (model.isHot(p) || model.isHot(p + 1) || nanos + load.stockNanos()[p + 1] / 2 > share) {
         result.add(task(start, p + 1));
         start = p + 1;
         nanos = 0;

@@ -128,7 +128,9 @@ public final class ReadShuffle extends Step {
       return rows.filter(
           row -> {
             UnsafeRow content = part == null ? (UnsafeRow) row : part.apply(row);
-            return Math.floorMod(content.hashCode(), slice.of()) == slice.index();
+            // Scales the hash to a slice without a division, which would cost as much again.
+            long scaled = Integer.toUnsignedLong(content.hashCode()) * slice.of();
+            return (scaled >>> Integer.SIZE) == slice.index();
           });
     };
   }

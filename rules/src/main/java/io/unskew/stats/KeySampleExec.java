@@ -28,8 +28,8 @@ import scala.Option;
 
 /** Samples the rows that enter a shuffle, as they pass. It changes no row and starts no job. */
 public final class KeySampleExec extends PlanNode {
-  /** About one row in thirty at first; small inputs are not worth a closer look. */
-  private static final double FIRST_THRESHOLD = 1.0 / 1024;
+  /** About one row in a hundred at first; small inputs are not worth a closer look. */
+  private static final double FIRST_THRESHOLD = 1.0 / 4096;
 
   private static final int MIN_ROWS_PER_TASK = 16;
 

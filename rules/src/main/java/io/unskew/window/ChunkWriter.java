@@ -1,6 +1,7 @@
 package io.unskew.window;
 
 import io.unskew.compat.Exprs;
+import io.unskew.exec.RoutedRows;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -11,15 +12,14 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BasePredicate;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import scala.Tuple2;
-import scala.collection.AbstractIterator;
+import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
 /**
  * Passes a sorted range to the shuffle, each chunk to a partition of its own, and ends with the
  * summaries of the chunks.
  */
-final class ChunkWriter extends AbstractIterator<Tuple2<Object, InternalRow>> {
+final class ChunkWriter implements RoutedRows {
   /** Chunks of {@code rows} rows; the last of {@code most} takes whatever is left. */
   record Layout(int most, int rows) implements Serializable {
     /** The partition that holds the summaries. */
@@ -66,16 +66,18 @@ final class ChunkWriter extends AbstractIterator<Tuple2<Object, InternalRow>> {
   }
 
   @Override
-  public boolean hasNext() {
-    return !isFinished;
+  public int destination() {
+    return isFinished ? layout.summaries() : chunks.size();
   }
 
   @Override
-  public Tuple2<Object, InternalRow> next() {
-    if (!rows.hasNext()) {
+  public @Nullable UnsafeRow nextRow() {
+    if (isFinished) {
+      return null;
+    } else if (!rows.hasNext()) {
       endChunk();
       isFinished = true;
-      return new Tuple2<>(layout.summaries(), Parcel.wrap(chunks.toArray(Chunk[]::new)));
+      return Parcel.wrap(chunks.toArray(Chunk[]::new));
     }
     if (count == layout.rows() && chunks.size() < layout.most() - 1) {
       endChunk();
@@ -91,7 +93,7 @@ final class ChunkWriter extends AbstractIterator<Tuple2<Object, InternalRow>> {
       hasFailed = true;
     }
     count++;
-    return new Tuple2<>(chunks.size(), row);
+    return row;
   }
 
   private void startChunk(UnsafeRow row) {

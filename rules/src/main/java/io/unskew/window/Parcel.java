@@ -10,7 +10,7 @@ import org.apache.spark.util.Utils;
 final class Parcel {
   private Parcel() {}
 
-  static InternalRow wrap(Serializable value) {
+  static UnsafeRow wrap(Serializable value) {
     byte[] bytes = Utils.serialize(value);
     byte[] words = Arrays.copyOf(bytes, (bytes.length / Long.BYTES + 1) * Long.BYTES);
     UnsafeRow row = new UnsafeRow(0);

@@ -9,13 +9,17 @@ import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import io.unskew.exec.ChainedIterator;
+import io.unskew.exec.GivenRowsExec;
 import io.unskew.exec.InnerShuffle;
 import io.unskew.exec.PieceFunction;
 import io.unskew.exec.PieceRDD;
+import io.unskew.exec.RoutedRows;
 import io.unskew.split.Ranges;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
@@ -26,10 +30,10 @@ import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.window.WindowExec;
-import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
@@ -93,10 +97,8 @@ final class RangeWindowExec extends PlanNode {
     InnerShuffle plans =
         new InnerShuffle(chunks.read(summaries), 0, pieces, metrics, plan(spec.needs(), chunks));
 
-    List<PartialReducerPartitionSpec> firstChunks =
-        IntStream.range(0, pieces)
-            .mapToObj(i -> new PartialReducerPartitionSpec(0, i, i + 1, 0))
-            .toList();
+    List<ShufflePartitionSpec> firstChunks =
+        IntStream.range(0, pieces).mapToObj(i -> InnerShuffle.block(i, 0)).toList();
     List<List<PieceRDD.Source>> sources =
         IntStream.range(0, pieces)
             .mapToObj(i -> List.of(new PieceRDD.Source(0, i), new PieceRDD.Source(1, i)))
@@ -116,7 +118,7 @@ final class RangeWindowExec extends PlanNode {
     return (piece, rows) ->
         chains.stream().anyMatch(chain -> chain.start() <= piece && piece < chain.end())
             ? new ChunkWriter(piece, rows, needs, layout)
-            : rows.map(row -> new Tuple2<>(0, row));
+            : RoutedRows.of(rows, row -> 0);
   }
 
   private static InnerShuffle.Writer plan(FrameNeeds needs, InnerShuffle shuffle) {
@@ -126,11 +128,11 @@ final class RangeWindowExec extends PlanNode {
         chunks.addAll(List.of(Parcel.unwrap(summaries.next(), Chunk[].class)));
       }
       chunks.sort(Comparator.comparingInt(Chunk::piece).thenComparingInt(Chunk::index));
-      List<Tuple2<Object, InternalRow>> plans = new ArrayList<>();
+      Map<InternalRow, Integer> parcels = new IdentityHashMap<>();
       new RangePlanner(needs, chunks, chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
           .plans()
-          .forEach((piece, plan) -> plans.add(new Tuple2<>(piece, Parcel.wrap(plan))));
-      return Scala.iterator(plans);
+          .forEach((piece, plan) -> parcels.put(Parcel.wrap(plan), piece));
+      return RoutedRows.of(Scala.iterator(List.copyOf(parcels.keySet())), parcels::get);
     };
   }
 
@@ -173,7 +175,7 @@ final class RangeWindowExec extends PlanNode {
                         seq(results),
                         window.partitionSpec(),
                         window.orderSpec(),
-                        new Given(input, rows))
+                        new GivenRowsExec(input, rows))
                     .execute());
   }
 
@@ -204,30 +206,5 @@ final class RangeWindowExec extends PlanNode {
   @Override
   protected String describe() {
     return description;
-  }
-
-  /** Hands an RDD to one of Spark's operators. */
-  private static final class Given extends PlanNode {
-    private final transient RDD<InternalRow> rows;
-
-    Given(List<Attribute> output, RDD<InternalRow> rows) {
-      super(output, List.of());
-      this.rows = rows;
-    }
-
-    @Override
-    public RDD<InternalRow> doExecute() {
-      return rows;
-    }
-
-    @Override
-    protected SparkPlan withChildren(List<SparkPlan> children) {
-      return new Given(list(output()), rows);
-    }
-
-    @Override
-    protected String describe() {
-      return "";
-    }
   }
 }
