@@ -28,7 +28,16 @@
     <maven.compiler.release>17</maven.compiler.release>
     <spark.line>4.1</spark.line>
     <spark.version>4.1.2</spark.version>
+    <!-- The Spark that tests run on; it may be another patch than the jar is compiled against. -->
+    <spark.test.version>${spark.version}</spark.test.version>
     <scala.binary.version>2.13</scala.binary.version>
+    <!-- Other lines get their own class folders, so that no jar has classes built for another. -->
+    <classes.suffix/>
+    <!-- Other lines leave out the golden plans and the proofs, which are written for 4.1. -->
+    <excluded.tests>none</excluded.tests>
+    <tests.of.default.line>%regex[io.unskew.(golden|proof).*]</tests.of.default.line>
+    <!-- Only the extension is installed; it contains the rules. -->
+    <maven.install.skip>true</maven.install.skip>
     <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
     <lint.flags>-Xlint:all,-classfile,-options,-path,-processing,-serial</lint.flags>
   </properties>
@@ -55,7 +64,7 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_${scala.binary.version}</artifactId>
-      <version>${spark.version}</version>
+      <version>${spark.test.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -67,11 +76,29 @@
   </dependencies>
 
   <build>
+    <outputDirectory>${project.build.directory}/classes${classes.suffix}</outputDirectory>
+    <testOutputDirectory>${project.build.directory}/test-classes${classes.suffix}</testOutputDirectory>
     <pluginManagement>
       <plugins>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
+          <configuration>
+            <!-- Otherwise the jar of an earlier build, shaded or for another line, is kept. -->
+            <forceCreation>true</forceCreation>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.3.1</version>
+          <executions>
+            <execution>
+              <id>sources</id>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
@@ -93,6 +120,9 @@
           <compilerArgs>
             <arg>${lint.flags}</arg>
           </compilerArgs>
+          <testExcludes>
+            <testExclude>${excluded.tests}</testExclude>
+          </testExcludes>
         </configuration>
       </plugin>
       <plugin>
@@ -109,6 +139,54 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>spark-3.5</id>
+      <properties>
+        <spark.line>3.5</spark.line>
+        <spark.version>3.5.10</spark.version>
+        <scala.binary.version>2.12</scala.binary.version>
+        <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
+        <excluded.tests>${tests.of.default.line}</excluded.tests>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <spark.line>4.0</spark.line>
+        <spark.version>4.0.1</spark.version>
+        <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
+        <excluded.tests>${tests.of.default.line}</excluded.tests>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.2</id>
+      <properties>
+        <spark.line>4.2</spark.line>
+        <spark.version>4.2.0</spark.version>
+        <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
+        <excluded.tests>${tests.of.default.line}</excluded.tests>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.3</id>
+      <properties>
+        <spark.line>4.3</spark.line>
+        <spark.version>4.3.0</spark.version>
+        <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
+        <excluded.tests>${tests.of.default.line}</excluded.tests>
+      </properties>
+    </profile>
+    <!-- The default, so that every line can be named. -->
+    <profile>
+      <id>spark-4.1</id>
+    </profile>
+    <!-- For Spark 3.5. It must follow that profile here, to override it. -->
+    <profile>
+      <id>scala-2.13</id>
+      <properties>
+        <scala.binary.version>2.13</scala.binary.version>
+      </properties>
+    </profile>
     <!-- Formatting, style and static analysis. On unless -Dquick is given. -->
     <profile>
       <id>checks</id>

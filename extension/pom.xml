@@ -10,22 +10,43 @@
   <artifactId>unskew-spark-${spark.line}_${scala.binary.version}</artifactId>
   <name>Unskew extension</name>
 
+  <properties>
+    <!-- The entry point must load on an older Java, to say that the rules need 17. -->
+    <maven.compiler.release>8</maven.compiler.release>
+    <maven.install.skip>false</maven.install.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.unskew</groupId>
       <artifactId>unskew-rules</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_${scala.binary.version}</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+      <resource>
+        <directory>..</directory>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <!-- Otherwise a second build shades the first build's shaded jar, with its stale rules. -->
-          <forceCreation>true</forceCreation>
-        </configuration>
+        <artifactId>maven-source-plugin</artifactId>
       </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
@@ -35,6 +56,59 @@
             <goals>
               <goal>shade</goal>
             </goals>
+            <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <createSourcesJar>true</createSourcesJar>
+              <filters>
+                <filter>
+                  <artifact>io.unskew:unskew-rules</artifact>
+                  <excludes>
+                    <exclude>META-INF/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.11.2</version>
+        <executions>
+          <execution>
+            <!-- The entry point is the whole public API. -->
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <detectJavaApiLink>false</detectJavaApiLink>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <quiet>true</quiet>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.3</version>
+        <executions>
+          <execution>
+            <!-- A POM with no parent, properties or dependencies, which Spark's Ivy can read. -->
+            <phase>verify</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <pomElements>
+                <name>resolve</name>
+                <description>resolve</description>
+                <dependencies>remove</dependencies>
+                <profiles>remove</profiles>
+              </pomElements>
+            </configuration>
           </execution>
         </executions>
       </plugin>

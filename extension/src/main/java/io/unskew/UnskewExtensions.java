@@ -1,35 +1,39 @@
 package io.unskew;
 
-import io.unskew.config.Settings;
-import io.unskew.plan.AddKeySample;
-import io.unskew.plan.MarkReliance;
-import io.unskew.plan.PrepareStages;
-import io.unskew.plan.SplitHotPartitions;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 
 /**
- * The entry point named in {@code spark.sql.extensions}. Spark calls the hooks in this order, for
- * adaptive plans only:
+ * The entry point: set {@code spark.sql.extensions=io.unskew.UnskewExtensions}.
  *
- * <ol>
- *   <li>{@link MarkReliance}, after the planner and before Spark deletes needless repartitions and
- *       sorts;
- *   <li>{@link PrepareStages}, once the exchanges are in place;
- *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
- *       coalescing and skew join;
- *   <li>{@link AddKeySample}, just before a stage is compiled.
- * </ol>
+ * <p>On a Spark, Scala or Java that this jar was not built for, it warns once and adds nothing. It
+ * is compiled for Java 8 and touches no rule before that check, so that it loads anywhere.
  */
 public final class UnskewExtensions implements SparkSessionExtensionsProvider {
+  private static final Logger LOG = LoggerFactory.getLogger(UnskewExtensions.class);
+  private static final AtomicBoolean WARNED = new AtomicBoolean();
+
+  /** Spark calls this by name. */
+  public UnskewExtensions() {}
+
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    Settings.register();
-    extensions.injectQueryPostPlannerStrategyRule(MarkReliance::new);
-    extensions.injectQueryStagePrepRule(PrepareStages::new);
-    extensions.injectQueryStageOptimizerRule(SplitHotPartitions::new);
-    extensions.injectColumnar(AddKeySample::asColumnarRule);
+    Optional<String> mismatch =
+        Build.ofThisJar()
+            .mismatch(
+                org.apache.spark.package$.MODULE$.SPARK_VERSION(),
+                scala.util.Properties.versionNumberString(),
+                System.getProperty("java.specification.version"));
+    if (!mismatch.isPresent()) {
+      Hooks.inject(extensions);
+    } else if (!WARNED.getAndSet(true)) {
+      LOG.warn("Unskew is off, and queries run unchanged: {}", mismatch.get());
+    }
     return BoxedUnit.UNIT;
   }
 }

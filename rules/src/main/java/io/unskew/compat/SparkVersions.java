@@ -1,6 +1,8 @@
 package io.unskew.compat;
 
 import java.lang.reflect.Method;
+import java.util.Arrays;
+import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.util.Utils;
@@ -11,6 +13,12 @@ public final class SparkVersions {
   private static final String EXPRESSIONS = "org.apache.spark.sql.catalyst.expressions.";
 
   private SparkVersions() {}
+
+  /** Spark 3.5.0 has no hook between the planner and EnsureRequirements. */
+  public static boolean hasPostPlannerHook() {
+    return Arrays.stream(SparkSessionExtensions.class.getMethods())
+        .anyMatch(method -> method.getName().equals("injectQueryPostPlannerStrategyRule"));
+  }
 
   /** A timestamp plus an interval. Spark 4.1 renamed TimeAdd to TimestampAddInterval. */
   public static Expression timestampPlus(Expression timestamp, Expression interval, String zone) {

@@ -90,26 +90,57 @@ public final class Decision {
     }
   }
 
+  public Action action() {
+    if (declined == null) {
+      return executed ? Action.SPLIT : Action.NOT_RUN;
+    }
+    return switch (declined.reason()) {
+      case NO_SKEW -> Action.NO_SKEW;
+      case DRY_RUN -> Action.WOULD_SPLIT;
+      default -> Action.DECLINED;
+    };
+  }
+
+  /** How the hot rows are divided, or why they are not. */
+  public String explanation() {
+    if (declined == null || declined.reason() == Reason.DRY_RUN) {
+      return "by " + String.join(", ", techniques());
+    }
+    return describe(declined);
+  }
+
+  /** The hottest key values, if the user lets plans, logs and the UI show them. */
+  public Optional<List<String>> shownKeys() {
+    return subject.showsKeys()
+        ? Optional.of(skew.hotKeys().stream().limit(KEYS_SHOWN).map(Skew.HotKey::value).toList())
+        : Optional.empty();
+  }
+
   /** One line for plans and logs. It holds key values only if the user asked for them. */
   public String summary() {
     StringJoiner text = new StringJoiner(", ");
     text.add("keys=" + subject.keyColumns());
     if (!remedy.techniques().isEmpty()) {
-      text.add("by=" + remedy.techniques().stream().sorted().map(Technique::label).toList());
+      text.add("by=" + techniques());
       text.add("splits=" + remedy.splits());
     }
     text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
     text.add("hotKeys=" + skew.hotKeys().size());
-    text.add("hotShare=" + Math.round(100 * skew.hotShare()) + "%");
-    if (subject.showsKeys()) {
-      text.add(
-          "values=" + skew.hotKeys().stream().limit(KEYS_SHOWN).map(Skew.HotKey::value).toList());
-    }
+    text.add("hotShare=" + skew.hotPercent() + "%");
+    // A value with a line break must not start a line of its own.
+    shownKeys().ifPresent(values -> text.add("values=" + values.toString().replaceAll("\\R", " ")));
     if (declined != null) {
-      String about = declined.detail().isEmpty() ? "" : " (" + declined.detail() + ")";
-      text.add("declined: " + declined.reason().explanation() + about);
+      text.add("declined: " + describe(declined));
     }
     return text.toString();
+  }
+
+  private List<String> techniques() {
+    return remedy.techniques().stream().sorted().map(Technique::label).toList();
+  }
+
+  private static String describe(Declined why) {
+    return why.reason().explanation() + (why.detail().isEmpty() ? "" : " (" + why.detail() + ")");
   }
 
   @Override

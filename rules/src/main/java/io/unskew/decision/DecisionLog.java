@@ -1,18 +1,22 @@
 package io.unskew.decision;
 
+import io.unskew.straggler.FinishedQuery;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 
-/** The recent decisions of one session. */
+/** The recent decisions and queries of one session. */
 public final class DecisionLog {
   private static final int CAPACITY = 1000;
+  private static final int QUERY_CAPACITY = 200;
   private static final Map<SparkSession, DecisionLog> BY_SESSION = new WeakHashMap<>();
 
   private final Deque<Decision> recent = new ArrayDeque<>();
+  private final Deque<FinishedQuery> finished = new ArrayDeque<>();
 
   private DecisionLog() {}
 
@@ -20,11 +24,31 @@ public final class DecisionLog {
     return BY_SESSION.computeIfAbsent(session, unused -> new DecisionLog());
   }
 
+  /** The logs of all sessions that have not been garbage-collected. */
+  public static synchronized List<DecisionLog> all(SparkContext context) {
+    return BY_SESSION.entrySet().stream()
+        .filter(entry -> entry.getKey().sparkContext() == context)
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
   public synchronized void add(Decision decision) {
-    if (recent.size() == CAPACITY) {
-      recent.removeFirst();
+    append(recent, decision, CAPACITY);
+  }
+
+  public synchronized void add(FinishedQuery query) {
+    append(finished, query, QUERY_CAPACITY);
+  }
+
+  private static <T> void append(Deque<T> history, T newest, int capacity) {
+    if (history.size() == capacity) {
+      history.removeFirst();
     }
-    recent.addLast(decision);
+    history.addLast(newest);
+  }
+
+  public synchronized List<FinishedQuery> finishedQueries() {
+    return List.copyOf(finished);
   }
 
   /** Oldest first. */
@@ -34,5 +58,6 @@ public final class DecisionLog {
 
   public synchronized void clear() {
     recent.clear();
+    finished.clear();
   }
 }

@@ -76,6 +76,7 @@ public final class InnerShuffle implements Serializable {
   }
 
   /** Whether one map task's rows for one destination are read back in the order written. */
+  @SuppressWarnings("deprecation") // From Spark 4.3; the earlier lines have no other way to ask.
   public static boolean keepsOrder() {
     return SparkEnv.get().shuffleManager() instanceof SortShuffleManager;
   }

@@ -50,6 +50,7 @@ public final class UnskewExec extends PlanNode {
     this.name = "Unskew" + decision.operator();
     this.description = decision.summary();
     figures.put("hotPartitions", SQLMetrics.createMetric(sparkContext(), "hot partitions"));
+    figures.put("hotKeys", SQLMetrics.createMetric(sparkContext(), "hot keys"));
     figures.put("splits", SQLMetrics.createMetric(sparkContext(), "splits of hot partitions"));
   }
 
@@ -62,6 +63,7 @@ public final class UnskewExec extends PlanNode {
   public RDD<InternalRow> doExecute() {
     decision.markExecuted();
     longMetric("hotPartitions").set(decision.skew().hotPartitions());
+    longMetric("hotKeys").set(decision.skew().hotKeys().size());
     longMetric("splits").set(decision.splits());
     SQLMetrics.postDriverMetricUpdates(
         sparkContext(),

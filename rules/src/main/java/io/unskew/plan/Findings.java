@@ -16,6 +16,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -24,6 +26,7 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec;
 /** Describes a region and its skew for a {@link Decision}. */
 final class Findings {
   private static final int MAX_KEYS = 20;
+  private static final int COLD_SIZES = 32;
 
   /** A key is called hot if it has this share of a hot partition. */
   private static final double HOT_KEY_SHARE = 0.1;
@@ -31,12 +34,17 @@ final class Findings {
   private Findings() {}
 
   static Decision.Subject subject(SparkPlan root, List<Expression> keys) {
-    String execution = root.sparkContext().getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
     return new Decision.Subject(
-        execution == null ? -1 : Long.parseLong(execution),
+        executionId(root.sparkContext()),
         operator(root),
         keys.stream().map(Findings::name).toList(),
         Settings.isOn(root.conf(), Settings.SHOW_KEYS));
+  }
+
+  /** The query that this thread runs, or -1. */
+  static long executionId(SparkContext context) {
+    String id = context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
+    return id == null ? -1 : Long.parseLong(id);
   }
 
   private static String name(Expression key) {
@@ -63,11 +71,23 @@ final class Findings {
     double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
     return new Skew(
         bytes.length,
-        hot.length,
+        largestFirst(Arrays.stream(hot), bytes),
+        hot.length == 0 ? List.of() : coldSample(bytes, model),
         hot.length == 0 ? List.of() : hotKeys(region, model),
         hotBytes / Math.max(1, Arrays.stream(bytes).sum()),
         (long) Arrays.stream(bytes).max().orElse(0),
         (long) CostModel.median(bytes));
+  }
+
+  private static List<Long> coldSample(double[] bytes, CostModel model) {
+    List<Long> cold =
+        largestFirst(IntStream.range(0, bytes.length).filter(p -> !model.isHot(p)), bytes);
+    int kept = Math.min(COLD_SIZES, cold.size());
+    return IntStream.range(0, kept).mapToObj(i -> cold.get(i * cold.size() / kept)).toList();
+  }
+
+  private static List<Long> largestFirst(IntStream partitions, double[] bytes) {
+    return partitions.mapToObj(p -> (long) bytes[p]).sorted(Comparator.reverseOrder()).toList();
   }
 
   private static List<Skew.HotKey> hotKeys(Region region, CostModel model) {

@@ -10,6 +10,8 @@ import io.unskew.decision.Skew;
 import java.util.List;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
 import org.slf4j.Logger;
@@ -27,8 +29,11 @@ abstract class GuardedRule extends Rule<SparkPlan> {
 
   abstract SparkPlan rewrite(SparkPlan plan);
 
-  final SparkSession session() {
-    return session;
+  /** The log of the session that runs the query. Spark plans a cached table in a copy of it. */
+  final DecisionLog decisionLog() {
+    QueryExecution query =
+        SQLExecution.getQueryExecution(Findings.executionId(session.sparkContext()));
+    return DecisionLog.of(query == null ? session : query.sparkSession());
   }
 
   @Override
@@ -43,12 +48,26 @@ abstract class GuardedRule extends Rule<SparkPlan> {
       if (Settings.isOn(conf, Settings.STRICT)) {
         throw e;
       }
-      LOG.warn("{} failed, so Spark's own plan runs", getClass().getName(), e);
+      boolean showsKeys = Settings.isOn(conf, Settings.SHOW_KEYS);
+      LOG.warn(
+          "{} failed, so Spark's own plan runs",
+          getClass().getName(),
+          showsKeys ? e : withoutMessages(e));
       Declined why = new Declined(Reason.INTERNAL_ERROR, e.getClass().getName());
-      Decision.Subject subject = Findings.subject(plan, List.of());
-      DecisionLog.of(session).add(new Decision(subject, Skew.UNKNOWN, Decision.Remedy.NONE, why));
+      long query = Findings.executionId(session.sparkContext());
+      Decision.Subject subject = new Decision.Subject(query, plan.nodeName(), List.of(), showsKeys);
+      decisionLog().add(new Decision(subject, Skew.UNKNOWN, Decision.Remedy.NONE, why));
       return plan;
     }
+  }
+
+  /** Spark's messages quote the value that an expression failed on. */
+  private static Throwable withoutMessages(Throwable failure) {
+    Throwable cause = failure.getCause();
+    Throwable bare =
+        new Throwable(failure.getClass().getName(), cause == null ? null : withoutMessages(cause));
+    bare.setStackTrace(failure.getStackTrace());
+    return bare;
   }
 
   static boolean isStreaming(SparkPlan plan) {

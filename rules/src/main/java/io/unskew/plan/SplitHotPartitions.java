@@ -4,7 +4,6 @@ import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Plans;
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.exec.UnskewExec;
@@ -54,7 +53,7 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
       decisions.replaceAll(made -> made.reason().isEmpty() ? made.declined(why) : made);
       rewritten = stage;
     }
-    decisions.forEach(DecisionLog.of(session())::add);
+    decisions.forEach(decisionLog()::add);
     return rewritten;
   }
 

@@ -1,0 +1,28 @@
+package io.unskew.ui;
+
+import io.unskew.compat.HtmlPage;
+import io.unskew.decision.DecisionLog;
+import io.unskew.report.QueryReport;
+import org.apache.spark.SparkContext;
+import org.apache.spark.ui.SparkUI;
+import org.apache.spark.ui.SparkUITab;
+
+/** The "Unskew" tab of the Spark UI. Like the SQL tab, it shows the queries of every session. */
+public final class UnskewTab extends SparkUITab {
+  private UnskewTab(SparkUI ui) {
+    super(ui, "unskew");
+  }
+
+  public static void attach(SparkUI ui, SparkContext context) {
+    UnskewTab tab = new UnskewTab(ui);
+    tab.attachPage(
+        new HtmlPage(tab, () -> QueriesHtml.of(QueryReport.of(DecisionLog.all(context), context))));
+    ui.attachTab(tab);
+  }
+
+  /** After the SQL tab. Spark 3.5.0 has no such method, and shows tabs in the order attached. */
+  @SuppressWarnings("MissingOverride")
+  public int displayOrder() {
+    return 1;
+  }
+}
