@@ -70,6 +70,15 @@ class WindowTest {
   }
 
   @Test
+  void sortsARunOfTiesThatIsTooLongToHold() {
+    Comparison.of(
+            "SELECT sum(xxhash64(id, n) % 1000) FROM (SELECT id, row_number() OVER (ORDER BY t, x) AS n FROM"
+                + " (SELECT id, id % 2 AS t, xxhash64(id) AS x FROM range(0, 200000, 1, 2)))")
+        .with("spark.unskew.forcedSplits", 2)
+        .isRewritten(ORDER_RANGES);
+  }
+
+  @Test
   void followsBoundsThatWrapAround() {
     Comparison.of(
             "SELECT id, count(*) OVER (ORDER BY x RANGE BETWEEN 3 PRECEDING AND 9 FOLLOWING)"

@@ -1,9 +1,11 @@
 package io.unskew.exec;
 
+import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.spark.Dependency;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
@@ -35,7 +37,11 @@ public final class InnerShuffle implements Serializable {
     RoutedRows write(int piece, Iterator<InternalRow> rows);
   }
 
+  /** Up to this many files a task cost less than the sorter that avoids them. */
+  private static final int FEW_DESTINATIONS = 16;
+
   private final int columns;
+  private final int destinations;
   private final ShuffledRowRDD batches;
   private final transient ShuffleDependency<Object, InternalRow, InternalRow> dependency;
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
@@ -55,12 +61,13 @@ public final class InnerShuffle implements Serializable {
     ShuffledRDD<Object, InternalRow, InternalRow> shuffled =
         new ShuffledRDD<>(
             pairs,
-            new HashPartitioner(destinations),
+            new HashPartitioner(declaredPartitions(destinations)),
             Scala.classTag(Integer.class),
             Scala.classTag(InternalRow.class),
             Scala.classTag(InternalRow.class));
     shuffled.setSerializer(new UnsafeRowSerializer(0, metrics.apply("dataSize")));
     this.columns = columns;
+    this.destinations = destinations;
     this.dependency = narrow(shuffled.dependencies().head());
     this.metrics = metrics;
     // Tasks that read single blocks carry this, so it has no list of partitions.
@@ -88,13 +95,13 @@ public final class InnerShuffle implements Serializable {
 
   /** One partition for each destination. */
   public RDD<InternalRow> read() {
-    return unpacked(new ShuffledRowRDD(dependency, metrics), columns);
+    return read(
+        IntStream.range(0, destinations).mapToObj(i -> Plans.reducers(i, i + 1, 0)).toList());
   }
 
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs) {
-    return unpacked(
-        new ShuffledRowRDD(dependency, metrics, specs.toArray(ShufflePartitionSpec[]::new)),
-        columns);
+    ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
+    return PieceRDD.map(new ShuffledRowRDD(dependency, metrics, read), unpack(columns));
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */
@@ -103,8 +110,18 @@ public final class InnerShuffle implements Serializable {
     return RowBatches.unpack(batches.compute(block, TaskContext.get()), columns);
   }
 
-  private static RDD<InternalRow> unpacked(RDD<InternalRow> batches, int columns) {
-    return PieceRDD.map(batches, (piece, rows) -> RowBatches.unpack(rows, columns));
+  private static PieceFunction unpack(int columns) {
+    return (piece, batches) -> RowBatches.unpack(batches, columns);
+  }
+
+  /**
+   * Up to a threshold of partitions, Spark writes a file for each and then joins them. Above it,
+   * Spark sorts the records into one file, which for a few large batches is much faster.
+   */
+  private static int declaredPartitions(int destinations) {
+    int threshold = SparkEnv.get().conf().getInt("spark.shuffle.sort.bypassMergeThreshold", 200);
+    boolean isNear = destinations > FEW_DESTINATIONS && threshold < 1000;
+    return isNear ? Math.max(destinations, threshold + 1) : destinations;
   }
 
   @SuppressWarnings("unchecked") // It is the only dependency of a ShuffledRDD of these types.

@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
@@ -128,7 +127,7 @@ final class RangeWindowExec extends PlanNode {
         chunks.addAll(List.of(Parcel.unwrap(summaries.next(), Chunk[].class)));
       }
       chunks.sort(Comparator.comparingInt(Chunk::piece).thenComparingInt(Chunk::index));
-      Map<InternalRow, Integer> parcels = new IdentityHashMap<>();
+      IdentityHashMap<InternalRow, Integer> parcels = new IdentityHashMap<>();
       new RangePlanner(needs, chunks, chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
           .plans()
           .forEach((piece, plan) -> parcels.put(Parcel.wrap(plan), piece));
