@@ -168,6 +168,13 @@ class WindowTest {
   }
 
   @Test
+  void keepsAnOrderByOnAnotherColumn() {
+    Comparison.of("SELECT id, rank() OVER (ORDER BY t) AS r FROM facts ORDER BY r DESC, id")
+        .inOrder()
+        .isRewritten(ORDER_RANGES);
+  }
+
+  @Test
   void leavesARepartitionThatReachesTheResult() {
     Comparison.of(
             "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT /*+ REPARTITION(k) */ * FROM facts)")

@@ -65,9 +65,7 @@ class GoldenPlanTest {
   private static String normalise(String plan) {
     Map<String, String> ids = new HashMap<>();
     String text =
-        plan.replaceAll(
-                "(?m)^.*Project \\[.*(pmod\\(xxhash64|CASE WHEN \\(h1|CASE WHEN \\(id).*\n", "")
-            .replaceAll("(?m)^.*(Range \\(|Filter .*(xxhash64|% 5)).*\n", "")
+        plan.replaceAll("(?m)^.*(\\bh\\d#|xxhash64|CASE WHEN \\(id|% 5|Range \\().*\n", "")
             .replaceAll(", \\[plan_id=\\d+]|\\*\\(\\d+\\) ", "")
             .replaceAll("(QueryStage|HotRead stage) \\d+", "$1");
     Matcher id = ID.matcher(text);

@@ -22,7 +22,7 @@ public final class CostModel {
   private static final double MAX_PIECE_NANOS = 250 * MILLIS;
 
   /** What one more stage, or the rewrite itself, costs in planning and scheduling. */
-  private static final double STAGE_NANOS = 35 * MILLIS;
+  private static final double STAGE_NANOS = 45 * MILLIS;
 
   private static final double TASK_NANOS = 4 * MILLIS;
   private static final double MIN_SAVED_NANOS = 100 * MILLIS;

@@ -20,6 +20,7 @@ import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.SQLExecution;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
@@ -56,6 +57,9 @@ final class Findings {
     if ((node instanceof BaseJoinExec && !Plans.exists(node, Plans::needsDistribution))
         || Plans.isShuffledJoin(node)) {
       return "Join";
+    } else if (node instanceof SortExec sort
+        && Plans.exists(sort.child(), Plans::needsDistribution)) {
+      return operator(sort.child());
     } else if (Plans.needsDistribution(node) || node.children().isEmpty()) {
       return Aggregates.isKnown(node) ? "Aggregate" : node.nodeName();
     }

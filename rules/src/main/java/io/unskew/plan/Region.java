@@ -9,6 +9,7 @@ import io.unskew.split.ReadBuckets;
 import io.unskew.split.ReadShuffle;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.SkipOrdering;
+import io.unskew.split.SortWhole;
 import io.unskew.split.Step;
 import io.unskew.split.Unsupported;
 import io.unskew.window.SplitWindow;
@@ -19,6 +20,7 @@ import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
@@ -111,6 +113,8 @@ final class Region {
     List<Step> children = Plans.children(node).stream().map(this::stepOf).toList();
     if (SkipOrdering.matches(node)) {
       return new SkipOrdering(node, children.get(0));
+    } else if (node instanceof SortExec sort && partitions() == 1) {
+      return new SortWhole(sort, children.get(0));
     } else if (Plans.isShuffledJoin(node)) {
       return SplitJoin.of((BaseJoinExec) node, children.get(0), children.get(1));
     } else if (Aggregates.isKnown(node)) {
