@@ -17,6 +17,7 @@ import org.apache.spark.sql.catalyst.plans.LeftAnti$;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.MergeRows;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
@@ -50,6 +51,14 @@ public final class Joins {
 
   public static boolean keepsUnmatchedRight(JoinType type) {
     return type.equals(RIGHT_OUTER) || type.equals(FULL_OUTER);
+  }
+
+  /**
+   * Whether these are the target rows of a MERGE that must fail if one of them matches twice. Spark
+   * counts the matches within each task, so such a row may not be replicated.
+   */
+  public static boolean isMergeTarget(SparkPlan side) {
+    return Plans.output(side).stream().anyMatch(column -> column.name().equals(MergeRows.ROW_ID()));
   }
 
   /** Joins partition i of one child with partition i of the other, however they are laid out. */

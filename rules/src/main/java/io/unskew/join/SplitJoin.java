@@ -82,6 +82,9 @@ public final class SplitJoin extends Step {
     int[] leftWish = split.each(hot -> leftPieces(split.partition(hot), tiles[hot]));
     Spread leftRows = left.split(split, leftWish);
     Spread rightRows = right.split(split, split.each(hot -> tiles[hot] / leftWish[hot]));
+    if (!rightRows.isWhole() && Joins.isMergeTarget(left.node())) {
+      throw new Declined(Reason.UNSUPPORTED_OPERATOR, "a MERGE whose source is the hot side");
+    }
     if (!leftRows.isWhole() || !rightRows.isWhole()) {
       boolean both = !leftRows.isWhole() && !rightRows.isWhole();
       split.used(
