@@ -145,6 +145,7 @@
         <spark.line>3.5</spark.line>
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>
+        <spark-testing-base.version>3.5.0_1.5.2</spark-testing-base.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
         <excluded.tests>${tests.of.default.line}</excluded.tests>
       </properties>
@@ -185,6 +186,7 @@
       <id>scala-2.13</id>
       <properties>
         <scala.binary.version>2.13</scala.binary.version>
+        <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
       </properties>
     </profile>
     <!-- Formatting, style and static analysis. On unless -Dquick is given. -->

@@ -157,7 +157,10 @@ class WindowTest {
         "SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY t) n FROM facts)"
       })
   void splitsWindowsAmongOtherOperators(String sql) {
-    Comparison.of(sql).isRewritten(ORDER_RANGES);
+    // Spark 4.3 turns this on; SparkLinesTest covers that.
+    Comparison.of(sql)
+        .with("spark.sql.execution.replaceHashWithSortAgg", false)
+        .isRewritten(ORDER_RANGES);
   }
 
   @Test

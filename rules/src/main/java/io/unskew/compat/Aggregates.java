@@ -19,6 +19,7 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
+import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /** Spark's three aggregate operators, built and inspected from Java. */
@@ -65,8 +66,12 @@ public final class Aggregates {
       List<? extends NamedExpression> results,
       SparkPlan child) {
     return (BaseAggregateExec)
-        AggUtils.planAggregateWithoutDistinct(seq(grouping), seq(functions), seq(results), child)
-            .head();
+        SQLConf.withExistingConf(
+            SparkVersions.withPartialAggregation(child.conf()),
+            () ->
+                AggUtils.planAggregateWithoutDistinct(
+                        seq(grouping), seq(functions), seq(results), child)
+                    .head());
   }
 
   public static BaseAggregateExec partialOf(BaseAggregateExec twoPhase) {

@@ -4,12 +4,21 @@ import java.lang.reflect.Method;
 import java.util.Arrays;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
+import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.util.Utils;
 import scala.Option;
 
 /** What differs between the supported Spark lines. Nothing else inspects versions. */
 public final class SparkVersions {
+  public static final String SEGMENT_TREE = "spark.sql.window.segmentTree.enabled";
+  public static final String SPREAD_NULL_KEYS = "spark.sql.shuffle.spreadNullJoinKeys.enabled";
   private static final String EXPRESSIONS = "org.apache.spark.sql.catalyst.expressions.";
 
   private SparkVersions() {}
@@ -18,6 +27,29 @@ public final class SparkVersions {
   public static boolean hasPostPlannerHook() {
     return Arrays.stream(SparkSessionExtensions.class.getMethods())
         .anyMatch(method -> method.getName().equals("injectQueryPostPlannerStrategyRule"));
+  }
+
+  /** Whether the node reads a shuffle that scatters NULL keys, which Spark 4.3 does on request. */
+  public static boolean spreadsNullKeys(SparkPlan node) {
+    return node instanceof ShuffleQueryStageExec
+        && node.outputPartitioning().getClass().getSimpleName().equals("NullAwareHashPartitioning");
+  }
+
+  /**
+   * Whether the result of a moving frame depends on where the partition starts. From Spark 4.2, on
+   * request, a segment tree adds up blocks of rows, which decides rounding and overflow.
+   */
+  public static boolean isSummedInBlocks(Expression function, SQLConf conf) {
+    return function instanceof DeclarativeAggregate
+        && !(function instanceof Min || function instanceof Max || function instanceof Count)
+        && Boolean.parseBoolean(conf.getConfString(SEGMENT_TREE, "false").trim());
+  }
+
+  /** Settings under which Spark plans a partial phase, which 4.3 leaves out on request. */
+  static SQLConf withPartialAggregation(SQLConf conf) {
+    SQLConf copy = conf.clone();
+    copy.unsetConf("spark.sql.execution.bypassPartialAggregation");
+    return copy;
   }
 
   /** A timestamp plus an interval. Spark 4.1 renamed TimeAdd to TimestampAddInterval. */

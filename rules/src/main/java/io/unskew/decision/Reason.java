@@ -15,7 +15,7 @@ public enum Reason {
   RESULT_IS_ONE_ROW("the hot group's result is a single large value"),
   UNSUPPORTED_OPERATOR("an operator cannot be divided"),
   UNSUPPORTED_FUNCTION("a function cannot be divided"),
-  UNSUPPORTED_SHUFFLE("the shuffle is not one of Spark's own row-based ones"),
+  UNSUPPORTED_SHUFFLE("this kind of shuffle cannot be divided"),
   TOO_MANY_TASKS("the rewrite would need too many tasks"),
   INVALID_PLAN("the rewritten stage would not meet Spark's requirements"),
   INTERNAL_ERROR("a rule failed");

@@ -3,9 +3,11 @@ package io.unskew.plan;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Plans;
+import io.unskew.compat.SparkVersions;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
+import io.unskew.decision.Skew;
 import io.unskew.exec.UnskewExec;
 import java.util.ArrayList;
 import java.util.List;
@@ -69,6 +71,11 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
               IntStream.range(0, children.size())
                   .mapToObj(i -> visit(children.get(i), consumers.below(node, i), decisions))
                   .toList()));
+    } else if (Plans.exists(node, SparkVersions::spreadsNullKeys)) {
+      Declined why = new Declined(Reason.UNSUPPORTED_SHUFFLE, SparkVersions.SPREAD_NULL_KEYS);
+      Decision.Subject subject = Findings.subject(node, List.of());
+      decisions.add(new Decision(subject, Skew.UNKNOWN, Decision.Remedy.NONE, why));
+      return node;
     } else if (!region.get().isMeasurable()) {
       return node;
     }

@@ -100,6 +100,8 @@ record FrameNeeds(
       End end = endOf(window);
       if (Frames.startsAtFirstRow(window)) {
         running.add(new Running(resumable(Frames.function(window)), end));
+      } else if (SparkVersions.isSummedInBlocks(Frames.function(window), node.conf())) {
+        throw new Declined(Reason.UNSUPPORTED_FUNCTION, "under " + SparkVersions.SEGMENT_TREE);
       } else if (Frames.isRange(window)) {
         edges.add(edge(node, frame.lower(), Role.LOWER));
       } else {
