@@ -12,6 +12,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.join.JoinSide;
 import io.unskew.join.Tiles;
+import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import java.util.ArrayList;
@@ -19,7 +20,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Coalesce;
@@ -124,6 +124,13 @@ public final class MergeGroups {
     Spread perGroup =
         new MergeGroups(split, pieces, split.whole(), groups)
             .aggregate(grouping, functions, results, readers.get());
+    // Each piece merges the totals for itself, and must not come to its own first() or sum(double).
+    // Brackets may differ from piece to piece, since any of them holds the wanted ranks.
+    if (!functions.stream()
+        .map(AggregateExpression::aggregateFunction)
+        .allMatch(f -> f instanceof FindBrackets || OrderSensitivity.repeatsExactly(f))) {
+      perGroup = perGroup.stored(split, "keep one result for all pieces");
+    }
     boolean isSmall =
         functions.stream()
             .map(AggregateExpression::aggregateFunction)
@@ -162,8 +169,7 @@ public final class MergeGroups {
     Spread current = buffers;
     if (functions.stream().anyMatch(PercentileBase.class::isInstance)) {
       if (!areShuffled) {
-        int[] inPlace = IntStream.range(0, current.size()).toArray();
-        current = current.move(split, "keep for two passes", current.counts(), inPlace);
+        current = current.stored(split, "keep for two passes");
       }
       split.used(Technique.SELECTION, current.counts());
       current = NarrowPercentiles.apply(this, last, current);

@@ -3,6 +3,7 @@ package io.unskew.aggregate;
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Aggregates;
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.decision.Declined;
@@ -11,6 +12,7 @@ import io.unskew.decision.Technique;
 import io.unskew.exec.ChainPiecesExec;
 import io.unskew.split.Marks;
 import io.unskew.split.OrderSensitivity;
+import io.unskew.split.Ranges;
 import io.unskew.split.Repeatability;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
@@ -131,6 +133,14 @@ public final class SplitAggregate extends Step {
         .orElse(new Declined(Reason.ALREADY_COMBINED, ""));
   }
 
+  /** Hot keys come before the others, which shows in a group that has several of them. */
+  private boolean keepsGroupsInOrder(Split split, Ranges ranges) {
+    List<Expression> grouping = Exprs.plain(list(aggregate.groupingExpressions()));
+    List<Expression> shuffleKeys = split.inputs().get(0).keys();
+    return ranges.keys().size() <= shuffleKeys.size()
+        || ranges.keys().stream().allMatch(key -> Exprs.indexOf(grouping, key) >= 0);
+  }
+
   /** One row a group is small, unless a function's result grows with its input. */
   private Spread bounded(Split split, Spread groups) {
     boolean canGrow =
@@ -147,7 +157,8 @@ public final class SplitAggregate extends Step {
   private Spread inOrder(Split split, Spread input) {
     // The keys no longer come in order, and sorting them again might not keep ties in place.
     boolean needsKeyOrder = node() instanceof SortAggregateExec;
-    if (input.ranges().isEmpty() || needsKeyOrder) {
+    if (input.ranges().filter(ranges -> keepsGroupsInOrder(split, ranges)).isEmpty()
+        || needsKeyOrder) {
       String functions =
           Aggregates.functions(aggregate).stream()
               .filter(function -> !OrderSensitivity.ignoresOrder(function))

@@ -3,6 +3,7 @@ package io.unskew.join;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.optional;
 
+import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Joins;
 import io.unskew.compat.Plans;
@@ -25,6 +26,7 @@ import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.window.WindowExec;
 
 /**
  * Joins a hot partition in {@link Tiles}.
@@ -94,10 +96,10 @@ public final class SplitJoin extends Step {
     boolean matchesLeft = (keepsLeft || Joins.testsExistence(type)) && !rightRows.isWhole();
     boolean matchesRight = keepsRight && !leftRows.isWhole();
     if (!rightRows.isWhole() || matchesRight) {
-      left.requireRerunnable();
+      leftRows = forManyTiles(split, left, leftRows);
     }
     if (!leftRows.isWhole() || matchesLeft) {
-      right.requireRerunnable();
+      rightRows = forManyTiles(split, right, rightRows);
     }
     if (!matchesLeft && !matchesRight) {
       return joinTiles(
@@ -125,6 +127,19 @@ public final class SplitJoin extends Step {
       parts.add(unmatched(split, rightSide, leftSide.get()));
     }
     return Spread.concat(Plans.output(node()), parts);
+  }
+
+  /**
+   * Each tile computes its side anew. After {@code dropDuplicates(k)} each would keep the row that
+   * reached it first, and rows of one key would be joined with different ones.
+   */
+  private static Spread forManyTiles(Split split, Step side, Spread rows) {
+    side.requireRerunnable();
+    boolean combinesRows =
+        Plans.exists(side.node(), node -> Aggregates.isKnown(node) || node instanceof WindowExec);
+    return combinesRows && !Repeatability.of(side.node()).isExact()
+        ? rows.stored(split, "keep one result for all tiles")
+        : rows;
   }
 
   private Optional<Expression> condition() {

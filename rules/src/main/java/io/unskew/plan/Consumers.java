@@ -10,6 +10,7 @@ import io.unskew.split.Marks;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
 import org.apache.spark.sql.execution.BaseScriptTransformationExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
 import org.apache.spark.sql.execution.FilterExec;
@@ -45,12 +46,13 @@ record Consumers(
     return new Consumers(isLast ? Layout.RESULT : Layout.NOBODY, isLast, false, Optional.empty());
   }
 
-  /** Whether the node hands whole partitions to a user's code, as mapPartitions and rdd do. */
+  /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
   static boolean isOpaque(SparkPlan node) {
     return node instanceof DeserializeToObjectExec
         || node instanceof MapPartitionsExec
         || node instanceof BaseScriptTransformationExec
-        || node.nodeName().contains("MapIn");
+        || node.nodeName().contains("MapIn")
+        || Plans.hasExpression(node, SparkPartitionID.class::isInstance);
   }
 
   /** The consumers of one of {@code node}'s children, given that these are its own. */

@@ -1,7 +1,5 @@
 package io.unskew.plan;
 
-import static io.unskew.compat.Scala.list;
-
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.decision.CostModel;
@@ -9,6 +7,7 @@ import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
+import io.unskew.split.RowOrder;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
@@ -56,8 +55,7 @@ final class SplitRegion {
       consumers.requireFreedom(root);
 
       Split split = new Split(root, region.inputs(), model, slots);
-      List<SortOrder> ordering =
-          consumers.wantOrderOf(root) ? list(root.outputOrdering()) : List.of();
+      List<SortOrder> ordering = consumers.wantOrderOf(root) ? RowOrder.of(root) : List.of();
       Spread hot = inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
       remedy = split.remedy();
       if (!model.isWorthwhile(split.savedNanos())) {

@@ -1,5 +1,6 @@
 package io.unskew.split;
 
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
 import org.apache.spark.sql.catalyst.expressions.CumeDist;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -40,6 +41,23 @@ public final class OrderSensitivity {
         || function instanceof CollectSet
         || function instanceof HyperLogLogPlusPlus
         || function instanceof BloomFilterAggregate;
+  }
+
+  /**
+   * Stricter than {@link #ignoresOrder}: the result has the same bytes in any order. The order of a
+   * set, a tie for the mode, the choice among equal values such as 0.0 and -0.0, and the last bit
+   * of an average that is summed as a double all depend on which rows arrive first.
+   */
+  public static boolean repeatsExactly(Expression function) {
+    if (function instanceof Min || function instanceof Max) {
+      return Exprs.isBinaryStable(function.dataType())
+          && !function
+              .dataType()
+              .existsRecursively(t -> t instanceof FloatType || t instanceof DoubleType);
+    } else if (function instanceof Average) {
+      return !(function.dataType() instanceof DoubleType);
+    }
+    return ignoresOrder(function) && !(function instanceof CollectSet || function instanceof Mode);
   }
 
   /** Whether a window function's result is the same however ties in its ORDER BY are broken. */

@@ -15,6 +15,8 @@ import java.util.List;
 import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.RowNumber;
+import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.LimitExec;
@@ -32,6 +34,7 @@ import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.window.WindowExec;
+import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 
 /**
  * Which of a plan's rows and columns would come out the same if its tasks ran again, as they do
@@ -59,6 +62,10 @@ public final class Repeatability {
 
   public List<Attribute> stableColumns() {
     return columns.stream().filter(column -> !rowsChange && !changes(column)).toList();
+  }
+
+  public boolean isExact() {
+    return !rowsChange && changing.isEmpty();
   }
 
   /** Declines unless the rows, and these expressions over them, are repeatable. */
@@ -112,9 +119,18 @@ public final class Repeatability {
     if (plan instanceof WindowExec window) {
       int column = window.child().output().size();
       for (Expression result : Exprs.plain(list(window.windowExpression()))) {
-        boolean breaksTies =
-            !Frames.windowsIn(List.of(result)).stream().allMatch(OrderSensitivity::ignoresTies);
-        changing.set(column++, changes.test(result) || (isFinished && breaksTies));
+        boolean followsArrival =
+            !Frames.windowsIn(List.of(result)).stream().allMatch(Repeatability::repeatsExactly);
+        boolean tiesAreBroken = !isFinished && window.orderSpec().nonEmpty();
+        changing.set(column++, changes.test(result) || (followsArrival && !tiesAreBroken));
+      }
+    } else if (plan instanceof WindowGroupLimitExec limit) {
+      List<Expression> ranked = new ArrayList<>(list(limit.partitionSpec()));
+      ranked.addAll(Exprs.keysOf(list(limit.orderSpec())));
+      rowsChange |= ranked.stream().anyMatch(changes);
+      if (limit.rankLikeFunction() instanceof RowNumber) {
+        // Of rows that tie, it keeps those that arrive first.
+        changing.or(where(Plans.output(plan), column -> Exprs.indexOf(ranked, column) < 0));
       }
     } else if (picksByArrival(plan)) {
       rowsChange = true;
@@ -127,6 +143,12 @@ public final class Repeatability {
       rowsChange |= Plans.hashKeys(plan.outputPartitioning()).isPresent() && !keys.deterministic();
     }
     return new Repeatability(plan, changing, rowsChange);
+  }
+
+  private static boolean repeatsExactly(WindowExpression window) {
+    return OrderSensitivity.ignoresTies(window)
+        && (!(window.windowFunction() instanceof AggregateExpression)
+            || OrderSensitivity.repeatsExactly(Frames.function(window)));
   }
 
   private static boolean picksByArrival(SparkPlan plan) {
@@ -166,6 +188,8 @@ public final class Repeatability {
       }
       if (changes) {
         changingBuffers.set(written, written + width);
+      }
+      if (changes || !OrderSensitivity.repeatsExactly(expression.aggregateFunction())) {
         changingResults.add(expression.resultAttribute());
       }
       written += width;
@@ -173,6 +197,10 @@ public final class Repeatability {
           expression.mode().equals(Aggregates.PARTIAL)
               || expression.mode().equals(Aggregates.PARTIAL_MERGE);
     }
+    // Under a collation, the first of several spellings to arrive stands for its group.
+    Exprs.attributes(list(aggregate.groupingExpressions())).stream()
+        .filter(key -> !Exprs.isBinaryStable(key.dataType()))
+        .forEach(changingResults::add);
     Predicate<Expression> resultChanges =
         e -> !e.deterministic() || changingResults.stream().anyMatch(e.references()::contains);
     BitSet results = where(Exprs.plain(list(aggregate.resultExpressions())), resultChanges);

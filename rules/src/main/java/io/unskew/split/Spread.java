@@ -126,6 +126,12 @@ public record Spread(SparkPlan plan, int[] counts, double largestBytes, Optional
     return reshuffle(split, description, newCounts, piece -> row -> destinations[piece]);
   }
 
+  /** Writes the pieces out, so that they are computed once however many tasks read them. */
+  public Spread stored(Split split, String description) {
+    return move(split, description, counts, IntStream.range(0, size()).toArray())
+        .within(largestBytes);
+  }
+
   /** Brings rows with equal {@code keys} together. */
   public Spread regroup(Split split, List<? extends Expression> keys, int[] newCounts) {
     if (keys.isEmpty() || Arrays.stream(newCounts).allMatch(count -> count == 1)) {

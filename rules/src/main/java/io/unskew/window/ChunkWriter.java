@@ -79,10 +79,10 @@ final class ChunkWriter implements RoutedRows {
       isFinished = true;
       return Parcel.wrap(chunks.toArray(Chunk[]::new));
     }
-    if (count == layout.rows() && chunks.size() < layout.most() - 1) {
+    UnsafeRow row = (UnsafeRow) rows.next();
+    if (count >= layout.rows() && chunks.size() < layout.most() - 1 && !isPeerOfLast(row)) {
       endChunk();
     }
-    UnsafeRow row = (UnsafeRow) rows.next();
     if (count == 0) {
       startChunk(row);
     }
@@ -94,6 +94,14 @@ final class ChunkWriter implements RoutedRows {
     }
     count++;
     return row;
+  }
+
+  /**
+   * RANGE frames leave ties in any order. Keeping them in one chunk gives each chunk the same rows
+   * when the range is written again, so a reader may get its chunks from different attempts.
+   */
+  private boolean isPeerOfLast(UnsafeRow row) {
+    return edges.length > 0 && edges[0].arePeers(last.copy, row);
   }
 
   private void startChunk(UnsafeRow row) {

@@ -49,6 +49,10 @@ final class EdgeOrder {
     return ordering.compare(left, right);
   }
 
+  boolean arePeers(InternalRow left, InternalRow right) {
+    return compare(valueOf(left), valueOf(right)) == 0;
+  }
+
   private static Expression[] bind(List<Expression> expressions, List<Attribute> input) {
     return expressions.stream().map(e -> Exprs.bind(e, input)).toArray(Expression[]::new);
   }

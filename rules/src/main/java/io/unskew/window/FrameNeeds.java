@@ -25,6 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.TimestampAddYMInterval;
 import org.apache.spark.sql.catalyst.expressions.UnaryMinus;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
@@ -144,7 +145,13 @@ record FrameNeeds(
   }
 
   private static Expression resumable(Expression function) {
-    if (function instanceof DeclarativeAggregate || function instanceof ImperativeAggregate) {
+    // A sketch such as approx_percentile's is compressed whenever it is saved or read.
+    boolean survivesSaving =
+        Carry.of(function) == Carry.MERGE
+            || function instanceof UserDefinedExpression
+            || function.prettyName().equals("listagg");
+    if (function instanceof DeclarativeAggregate
+        || (function instanceof ImperativeAggregate && survivesSaving)) {
       return function;
     }
     throw new Declined(Reason.UNSUPPORTED_FUNCTION, function.prettyName());

@@ -14,6 +14,7 @@ import io.unskew.exec.InnerShuffle;
 import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Ranges;
 import io.unskew.split.Repeatability;
+import io.unskew.split.RowOrder;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.split.Step;
@@ -36,9 +37,12 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowExec;
+import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 
 /**
  * Evaluates a hot window partition in parallel.
@@ -83,9 +87,9 @@ public final class SplitWindow extends Step {
   /** The window's ORDER BY, then whatever order plain Spark would leave its ties in. */
   private static List<SortOrder> orderWithinKey(WindowExec window) {
     List<SortOrder> order = new ArrayList<>(list(window.orderSpec()));
-    List<SortOrder> further = new ArrayList<>(list(window.child().outputOrdering()));
+    List<SortOrder> further = new ArrayList<>(RowOrder.of(window.child()));
     if (window.child() instanceof SortExec sort) {
-      further.addAll(list(sort.child().outputOrdering()));
+      further.addAll(RowOrder.of(sort.child()));
     }
     for (SortOrder next : further) {
       if (Exprs.indexOf(list(window.partitionSpec()), next.child()) < 0
@@ -147,10 +151,24 @@ public final class SplitWindow extends Step {
     if (Plans.hasExpression(window, PlanExpression.class::isInstance)) {
       throw new Declined(Reason.UNSUPPORTED_FUNCTION, "a subquery in a window");
     }
+    if (child.node() instanceof WindowGroupLimitExec) {
+      requireNoOverflow();
+    }
     List<Expression> read = new ArrayList<>(list(window.expressions()));
     read.addAll(sampledColumns(window));
     Repeatability.of(window.child()).require(read);
     return needsNoOrder(window) ? attachTotals(split) : evaluateRanges(split);
+  }
+
+  /** The parallel plan has no group limit, so it also adds up rows that Spark's own plan drops. */
+  private void requireNoOverflow() {
+    for (WindowExpression each : Frames.windowsOf(window)) {
+      Expression function = Frames.function(each);
+      if (function instanceof Sum || function instanceof Average) {
+        throw new Declined(
+            Reason.UNSUPPORTED_FUNCTION, function.prettyName() + " under a limit on the rank");
+      }
+    }
   }
 
   private Spread attachTotals(Split split) {
@@ -232,7 +250,7 @@ public final class SplitWindow extends Step {
                 split, "by range of [" + Exprs.names(order) + "]", cuts.counts(), cuts.router())
             .share(split);
 
-    List<SortOrder> total = showsTies(split) ? withTiesBroken(order, input.output()) : order;
+    List<SortOrder> total = showsTies(split) ? withTiesBroken(order) : order;
     List<SortOrder> keyed = new ArrayList<>(Exprs.ascending(keys));
     keyed.addAll(total);
     // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
@@ -272,9 +290,9 @@ public final class SplitWindow extends Step {
                         || each.windowFunction() instanceof RowNumberLike);
   }
 
-  private List<SortOrder> withTiesBroken(List<SortOrder> order, List<Attribute> columns) {
+  private List<SortOrder> withTiesBroken(List<SortOrder> order) {
     List<SortOrder> total = new ArrayList<>(order);
-    for (Attribute column : columns) {
+    for (Attribute column : Repeatability.of(window.child()).stableColumns()) {
       if (RowOrdering.isOrderable(column.dataType())
           && Exprs.indexOf(Exprs.keysOf(order), column) < 0
           && Exprs.indexOf(keys, column) < 0) {
