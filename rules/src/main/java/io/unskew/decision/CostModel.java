@@ -24,6 +24,9 @@ public final class CostModel {
   /** What one more stage, or the rewrite itself, costs in planning and scheduling. */
   private static final double STAGE_NANOS = 45 * MILLIS;
 
+  /** With one task a slot, any task that runs slow holds the stage up. Several even that out. */
+  private static final int COLD_TASKS_PER_SLOT = 3;
+
   private static final double TASK_NANOS = 4 * MILLIS;
   private static final double MIN_SAVED_NANOS = 100 * MILLIS;
   private static final double MIN_SAVED_SHARE = 0.15;
@@ -106,7 +109,7 @@ public final class CostModel {
   /** How long a task of cold partitions should be, now that they need not wait for a hot one. */
   public double coldTaskNanos() {
     double cold = totalNanos - sumOfHot(load.stockNanos());
-    return Math.max(MIN_HOT_NANOS, cold / slots);
+    return Math.max(MIN_PIECE_NANOS, cold / slots / COLD_TASKS_PER_SLOT);
   }
 
   /**

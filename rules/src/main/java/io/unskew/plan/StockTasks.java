@@ -23,6 +23,7 @@ import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.internal.SQLConf;
 
 /** The tasks that Spark planned for a region, and the cold branch that is made of them. */
 final class StockTasks {
@@ -106,7 +107,10 @@ final class StockTasks {
             .filter(p -> !model.isHot(p))
             .mapToDouble(p -> load.stockNanos()[p])
             .sum();
-    double share = cold / Math.max(1, Math.round(cold / model.coldTaskNanos()));
+    boolean wantsLargeTasks =
+        !(boolean) region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST());
+    double share =
+        wantsLargeTasks ? cold : cold / Math.max(1, Math.round(cold / model.coldTaskNanos()));
     int start = task.start();
     double nanos = 0;
     for (int p = task.start(); p < task.end() - 1; p++) {

@@ -88,7 +88,8 @@ public final class ReadShuffle extends Step {
       return whole;
     }
     int shuffleId = input.stage().mapStats().get().shuffleId();
-    long target = (bytes + wanted - 1) / wanted;
+    // Sizes are rounded to within a tenth, which would otherwise give more ranges than were wanted.
+    long target = (long) Math.ceil(1.1 * bytes / wanted);
     // Spark merges a range with its neighbour if it is under this share of the target.
     double smallShare = 0.2;
     return optional(
