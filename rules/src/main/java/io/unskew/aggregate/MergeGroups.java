@@ -12,7 +12,6 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.join.JoinSide;
 import io.unskew.join.Tiles;
-import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import java.util.ArrayList;
@@ -121,16 +120,12 @@ public final class MergeGroups {
 
     Supplier<Spread> readers = rows.share(split);
     Spread streamed = readers.get();
+    // Stored, or every piece would merge all buffers again, and come to its own first() or last
+    // bit.
     Spread perGroup =
         new MergeGroups(split, pieces, split.whole(), groups)
-            .aggregate(grouping, functions, results, readers.get());
-    // Each piece merges the totals for itself, and must not come to its own first() or sum(double).
-    // Brackets may differ from piece to piece, since any of them holds the wanted ranks.
-    if (!functions.stream()
-        .map(AggregateExpression::aggregateFunction)
-        .allMatch(f -> f instanceof FindBrackets || OrderSensitivity.repeatsExactly(f))) {
-      perGroup = perGroup.stored(split, "keep one result for all pieces");
-    }
+            .aggregate(grouping, functions, results, readers.get())
+            .stored(split, "keep one result for all pieces");
     boolean isSmall =
         functions.stream()
             .map(AggregateExpression::aggregateFunction)
