@@ -46,4 +46,55 @@
       </exclusions>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>spark-test-inputs</id>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifact>org.apache.spark:spark-sql_2.13:4.1.2:jar:tests</artifact>
+              <includes>sql-tests/inputs/**,test-data/postgresql/*</includes>
+              <outputDirectory>${project.build.directory}/spark-tests</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <unskew.proof.inputs>${project.build.directory}/spark-tests</unskew.proof.inputs>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+      <!-- A JVM holds one SparkContext, so the tests on executor processes get their own. -->
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <version>3.5.3</version>
+        <configuration>
+          <argLine>-Xmx1g -XX:TieredStopAtLevel=1 @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
+          <environmentVariables>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
+            <SPARK_SCALA_VERSION>${scala.binary.version}</SPARK_SCALA_VERSION>
+          </environmentVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -168,7 +168,7 @@ public final class Comparison {
   }
 
   /** Unlike Row.equals, this tells -0.0 from 0.0 and shows the content of bytes. */
-  private static String text(Object value) {
+  public static String text(Object value) {
     if (value instanceof Row row) {
       return text(row.toSeq());
     } else if (value instanceof scala.collection.Seq<?> values) {

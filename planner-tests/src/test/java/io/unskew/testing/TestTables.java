@@ -3,10 +3,10 @@ package io.unskew.testing;
 import org.apache.spark.sql.SparkSession;
 
 /** Small skewed tables with awkward values. Each is the same on every run. */
-final class TestTables {
+public final class TestTables {
   private TestTables() {}
 
-  static void create(SparkSession session) {
+  public static void create(SparkSession session) {
     // k: 45% are 7, 20% NULL, 10% 8. t has heavy ties and NULLs; id is unique.
     session
         .sql(
