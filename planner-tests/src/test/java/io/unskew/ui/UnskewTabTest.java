@@ -46,6 +46,7 @@ class UnskewTabTest {
       HotQuery.run(session);
       long query = HotQuery.report(session).get(0).<Long>getAs("query_id");
       assertThat(get(ui, "/unskew/"))
+          .startsWith("<!DOCTYPE html><html")
           .contains(
               "Window [&lt;b&gt;k]",
               "&lt;u&gt;ranks",

@@ -19,7 +19,6 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
-import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /** Spark's three aggregate operators, built and inspected from Java. */
@@ -65,13 +64,12 @@ public final class Aggregates {
       List<AggregateExpression> functions,
       List<? extends NamedExpression> results,
       SparkPlan child) {
-    return (BaseAggregateExec)
-        SQLConf.withExistingConf(
-            SparkVersions.withPartialAggregation(child.conf()),
-            () ->
-                AggUtils.planAggregateWithoutDistinct(
-                        seq(grouping), seq(functions), seq(results), child)
-                    .head());
+    SparkPlan last =
+        AggUtils.planAggregateWithoutDistinct(
+                seq(grouping), seq(functions), seq(results), new TwoPhaseInput(child))
+            .head();
+    SparkPlan partial = last.children().head().withNewChildren(seq(List.of(child)));
+    return (BaseAggregateExec) last.withNewChildren(seq(List.of(partial)));
   }
 
   public static BaseAggregateExec partialOf(BaseAggregateExec twoPhase) {

@@ -1,6 +1,5 @@
 package io.unskew.compat;
 
-import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
 import java.lang.reflect.Method;
@@ -31,19 +30,17 @@ public final class HtmlPage extends WebUIPage {
 
   // One of these two overrides Spark's method: Spark 4.0 moved from javax to jakarta.
   @SuppressWarnings("MissingOverride")
-  public scala.collection.immutable.List<Node> render(
-      javax.servlet.http.HttpServletRequest request) {
+  public Node render(javax.servlet.http.HttpServletRequest request) {
     return withHeader(request);
   }
 
   @SuppressWarnings("MissingOverride")
-  public scala.collection.immutable.List<Node> render(
-      jakarta.servlet.http.HttpServletRequest request) {
+  public Node render(jakarta.servlet.http.HttpServletRequest request) {
     return withHeader(request);
   }
 
   /** Releases differ in how many flags follow the help text. All are off by default. */
-  private scala.collection.immutable.List<Node> withHeader(Object request) {
+  private Node withHeader(Object request) {
     Function0<Object> content = () -> seq(List.of(new Unparsed(html.get())));
     Method header =
         Arrays.stream(UIUtils.class.getMethods())
@@ -54,8 +51,7 @@ public final class HtmlPage extends WebUIPage {
         new ArrayList<>(List.of(request, tab.name(), content, tab, Option.empty()));
     arguments.addAll(Collections.nCopies(header.getParameterCount() - arguments.size(), false));
     try {
-      var nodes = (scala.collection.Iterable<?>) header.invoke(null, arguments.toArray());
-      return seq(list(nodes).stream().map(Node.class::cast).toList());
+      return (Node) header.invoke(null, arguments.toArray());
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("Cannot draw the page", e);
     }

@@ -45,13 +45,6 @@ public final class SparkVersions {
         && Boolean.parseBoolean(conf.getConfString(SEGMENT_TREE, "false").trim());
   }
 
-  /** Settings under which Spark plans a partial phase, which 4.3 leaves out on request. */
-  static SQLConf withPartialAggregation(SQLConf conf) {
-    SQLConf copy = conf.clone();
-    copy.unsetConf("spark.sql.execution.bypassPartialAggregation");
-    return copy;
-  }
-
   /** A timestamp plus an interval. Spark 4.1 renamed TimeAdd to TimestampAddInterval. */
   public static Expression timestampPlus(Expression timestamp, Expression interval, String zone) {
     boolean renamed = Utils.classIsLoadable(EXPRESSIONS + "TimestampAddInterval");

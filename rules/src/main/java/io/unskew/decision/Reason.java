@@ -2,7 +2,7 @@ package io.unskew.decision;
 
 /** Why a part of a plan was left as Spark planned it. */
 public enum Reason {
-  NO_SKEW("no partition is much slower than the rest"),
+  NO_SKEW("no partition is expected to hold up the stage"),
   NOT_WORTHWHILE("splitting would save less time than it costs"),
   DRY_RUN("spark.unskew.dryRun is set"),
   DISABLED("the rewrite is switched off"),

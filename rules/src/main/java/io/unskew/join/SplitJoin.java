@@ -84,7 +84,9 @@ public final class SplitJoin extends Step {
     int[] leftWish = split.each(hot -> leftPieces(split.partition(hot), tiles[hot]));
     Spread leftRows = left.split(split, leftWish);
     Spread rightRows = right.split(split, split.each(hot -> tiles[hot] / leftWish[hot]));
-    if (!rightRows.isWhole() && Joins.isMergeTarget(left.node())) {
+    if (Joins.isMergeTarget(left.node())
+        && (!rightRows.isWhole()
+            || split.largestOfHot(right.load().rows()) > split.largestOfHot(left.load().rows()))) {
       throw new Declined(Reason.UNSUPPORTED_OPERATOR, "a MERGE whose source is the hot side");
     }
     if (!leftRows.isWhole() || !rightRows.isWhole()) {
@@ -148,7 +150,9 @@ public final class SplitJoin extends Step {
 
   /** The shape that reads the fewest rows: pieces of equal size on both sides. */
   private int leftPieces(int partition, int tiles) {
-    if (left.canDivide() != right.canDivide()) {
+    if (Joins.isMergeTarget(left.node())) {
+      return tiles;
+    } else if (left.canDivide() != right.canDivide()) {
       return left.canDivide() ? tiles : 1;
     }
     double ratio = (left.load().rows()[partition] + 1) / (right.load().rows()[partition] + 1);

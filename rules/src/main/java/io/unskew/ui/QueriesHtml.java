@@ -32,8 +32,11 @@ final class QueriesHtml {
   }
 
   private static boolean isNotable(QueryReport query) {
-    return !query.stragglers().isEmpty()
-        || query.decisions().stream().anyMatch(decision -> decision.action() != Action.NO_SKEW);
+    return !query.stragglers().isEmpty() || skewed(query).findAny().isPresent();
+  }
+
+  private static Stream<Decision> skewed(QueryReport query) {
+    return query.decisions().stream().filter(decision -> decision.action() != Action.NO_SKEW);
   }
 
   private static String section(QueryReport query) {
@@ -56,7 +59,7 @@ final class QueriesHtml {
             escapeHtml4(query.description()),
             SizeChart.WIDTH,
             Stream.concat(
-                    query.decisions().stream().map(QueriesHtml::row),
+                    skewed(query).map(QueriesHtml::row),
                     query.stragglers().stream().map(QueriesHtml::row))
                 .collect(Collectors.joining()));
   }
