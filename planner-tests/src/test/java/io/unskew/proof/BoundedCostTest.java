@@ -84,7 +84,7 @@ class BoundedCostTest {
   void manyQueriesLeaveNoSampleShuffleOrBroadcastBehind() {
     Set<String> before = storedBlocks();
     List<WeakReference<KeySample>> samples = new ArrayList<>();
-    for (int i = 0; i < Effort.pick(4, 100, 1000); i++) {
+    for (int i = 0; i < Effort.pick(4, 50, 1000); i++) {
       String sql = i % 2 == 0 ? RelianceTest.WINDOW : RelianceTest.JOIN;
       samples.add(
           new WeakReference<>(

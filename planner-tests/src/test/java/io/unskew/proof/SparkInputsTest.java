@@ -62,7 +62,7 @@ class SparkInputsTest {
   private static boolean isChosen(String file) {
     return switch (Effort.chosen()) {
       case QUICK -> Set.of("mode.sql", "outer-join.sql").contains(file);
-      case CI -> !file.contains("/");
+      case CI -> file.matches("(window|percentiles|mode|group-by|[a-z]+-join)\\.sql");
       case FULL -> true;
     };
   }

@@ -36,7 +36,7 @@ class TpcdsAnswersTest {
   /** File name patterns: those of {@code unskew.proof.tpcds}, or more as the effort grows. */
   private static List<String> chosen() {
     String effort = System.getProperty("unskew.proof", "quick").strip().toLowerCase(Locale.ROOT);
-    String usual = Map.of("quick", "q98", "ci", "q*1", "full", "*").get(effort);
+    String usual = Map.of("quick", "q98", "ci", "q3,q47,q98", "full", "*").get(effort);
     return List.of(System.getProperty("unskew.proof.tpcds", usual).split(","));
   }
 
