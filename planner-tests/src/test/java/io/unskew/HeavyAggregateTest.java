@@ -112,6 +112,15 @@ class HeavyAggregateTest {
   }
 
   @Test
+  void givesEachPieceOfATreeSeveralBuffers() {
+    Comparison comparison =
+        Comparison.of("SELECT approx_count_distinct(id) FROM range(0, 640, 1, 16)")
+            .with("spark.unskew.forcedSplits", 16)
+            .isRewritten(TREE_MERGE);
+    assertThat(comparison.decisions().get(0).splits()).isBetween(2, 5);
+  }
+
+  @Test
   void neverBuildsASetThatIsOnlyCounted() {
     String plan = Comparison.of("SELECT size(collect_set(v)) FROM facts").isRewritten().plan();
     assertThat(plan).contains("count_distinct");

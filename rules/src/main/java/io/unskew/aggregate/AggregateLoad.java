@@ -7,6 +7,7 @@ import io.unskew.split.ShuffleInput;
 import io.unskew.split.Step;
 import io.unskew.stats.Load;
 import java.util.List;
+import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.CollectSet;
@@ -34,10 +35,14 @@ final class AggregateLoad {
   private AggregateLoad() {}
 
   static boolean readsShuffledBuffers(Step step) {
+    return shuffledBuffers(step).isPresent();
+  }
+
+  /** The shuffle of partial aggregates that {@code step} reads, if that is all it does. */
+  static Optional<ShuffleInput> shuffledBuffers(Step step) {
     SparkPlan node = step.node();
     return ShuffleInput.of(node instanceof SortExec sort ? sort.child() : node)
-        .filter(ShuffleInput::isCombined)
-        .isPresent();
+        .filter(ShuffleInput::isCombined);
   }
 
   static Load of(BaseAggregateExec aggregate, Step child, int shuffleKeys) {

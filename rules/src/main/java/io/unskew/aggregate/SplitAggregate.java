@@ -86,7 +86,7 @@ public final class SplitAggregate extends Step {
       return input.with(Aggregates.over(aggregate, input.plan()));
     }
 
-    int[] pieces = split.piecesFor(load());
+    int[] pieces = readsBuffers ? piecesOfBuffers(split) : split.piecesFor(load());
     Spread input = child.split(split, pieces);
     boolean isHeavy = Aggregates.functions(aggregate).stream().anyMatch(MergeGroups::isHeavy);
     boolean isWorthDividing = isHeavy && Arrays.stream(pieces).anyMatch(count -> count > 1);
@@ -119,6 +119,17 @@ public final class SplitAggregate extends Step {
     }
     Spread regrouped = input.regroup(split, keys, groups);
     return regrouped.with(Aggregates.over(aggregate, regrouped.plan()));
+  }
+
+  /** Merging shrinks nothing unless a piece has many buffers: a tree is best when it is square. */
+  private int[] piecesOfBuffers(Split split) {
+    int[] pieces = split.piecesFor(load());
+    if (Aggregates.functions(aggregate).stream().anyMatch(MergeGroups::isDivided)) {
+      return pieces;
+    }
+    int mapTasks =
+        AggregateLoad.shuffledBuffers(child).orElseThrow().stage().shuffle().numMappers();
+    return split.each(hot -> Math.min(pieces[hot], (int) Math.ceil(Math.sqrt(mapTasks))));
   }
 
   private double estimatedGroups(Split split) {
