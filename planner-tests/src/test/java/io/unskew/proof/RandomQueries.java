@@ -1,9 +1,5 @@
 package io.unskew.proof;
 
-import org.apache.spark.sql.execution.columnar.ARRAY;
-import org.apache.spark.sql.execution.columnar.BINARY;
-import org.apache.spark.sql.execution.columnar.LONG;
-import org.apache.spark.sql.execution.columnar.STRING;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
