@@ -96,6 +96,21 @@ class WindowTest {
         SERIAL_CARRY);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {3, 4, 7})
+  void raisesNoOverflowInTheShortenedFrameOfABorrowedRow(int splits) {
+    String sum =
+        "SELECT id, sum(IF(id %% 3 = 0, -1, 1) * 9000000000000000000) OVER"
+            + " (ORDER BY id DIV 3 * 10 + id %% 3 RANGE %d PRECEDING) FROM facts";
+    Comparison.of(sum.formatted(5))
+        .with("spark.unskew.forcedSplits", splits)
+        .isRewritten(ORDER_RANGES);
+    Comparison.of(sum.formatted(1))
+        .with("spark.unskew.forcedSplits", splits)
+        .failingWith("ARITHMETIC_OVERFLOW")
+        .isRewritten(ORDER_RANGES);
+  }
+
   @Test
   void overflowsExactlyWhenSparkDoes() {
     String sum = "SELECT id, sum(CASE %s ELSE 0 END) OVER (ORDER BY id) FROM facts";

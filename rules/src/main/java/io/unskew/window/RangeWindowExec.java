@@ -28,6 +28,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -156,13 +157,17 @@ final class RangeWindowExec extends PlanNode {
     List<WindowExpression> running =
         Frames.windowsOf(window).stream().filter(Frames::startsAtFirstRow).toList();
     UnaryOperator<Expression> resume =
-        e ->
-            e instanceof WindowExpression each && running.contains(each)
-                ? new WindowExpression(
-                    new Resumed(Frames.function(each), input, running.indexOf(each), current)
-                        .toAggregateExpression(),
-                    each.windowSpec())
-                : e;
+        e -> {
+          if (!(e instanceof WindowExpression each)
+              || !(running.contains(each) || LenientWhileBorrowing.isNeededFor(each))) {
+            return e;
+          }
+          AggregateFunction function =
+              running.contains(each)
+                  ? new Resumed(Frames.function(each), input, running.indexOf(each), current)
+                  : new LenientWhileBorrowing(Frames.function(each), input, current);
+          return new WindowExpression(function.toAggregateExpression(), each.windowSpec());
+        };
     List<NamedExpression> results =
         Exprs.plain(list(window.windowExpression())).stream()
             .map(result -> (NamedExpression) Exprs.replace(result, resume))
@@ -183,7 +188,7 @@ final class RangeWindowExec extends PlanNode {
         current
             .plan()
             .filter(plan -> plan.blocks().stream().anyMatch(block -> block.piece() != piece))
-            .map(plan -> rows.slice(plan.borrowedBefore(), plan.borrowedBefore() + plan.ownRows()))
+            .map(plan -> current.ownRows(rows, plan))
             .orElse(rows);
   }
 

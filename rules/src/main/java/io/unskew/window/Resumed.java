@@ -11,6 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SizeBasedWindowFunction;
 import org.jspecify.annotations.Nullable;
+import scala.collection.Iterator;
 
 /** A running function that starts from the state that the rows before its range left. */
 final class Resumed extends PrivateStateAggregate {
@@ -20,6 +21,23 @@ final class Resumed extends PrivateStateAggregate {
    */
   static final class Current implements Serializable {
     private transient @Nullable RangePlan plan;
+
+    private transient boolean isBorrowing;
+
+    /** Whether the row being evaluated is a borrowed one. */
+    boolean isBorrowing() {
+      return isBorrowing;
+    }
+
+    /** Evaluates and drops the borrowed rows, and returns the range's own. */
+    Iterator<InternalRow> ownRows(Iterator<InternalRow> evaluated, RangePlan range) {
+      isBorrowing = true;
+      for (int i = 0; i < range.borrowedBefore() && evaluated.hasNext(); i++) {
+        evaluated.next();
+      }
+      isBorrowing = false;
+      return evaluated.take(range.ownRows());
+    }
 
     void set(@Nullable RangePlan next) {
       plan = next;
