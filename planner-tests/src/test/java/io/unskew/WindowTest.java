@@ -96,19 +96,16 @@ class WindowTest {
         SERIAL_CARRY);
   }
 
-  @ParameterizedTest
-  @ValueSource(ints = {3, 4, 7})
-  void raisesNoOverflowInTheShortenedFrameOfABorrowedRow(int splits) {
+  @Test
+  void raisesNoOverflowInTheShortenedFrameOfABorrowedRow() {
+    // Groups of (-, +, +, -). A frame that starts with a group never overflows.
     String sum =
-        "SELECT id, sum(IF(id %% 3 = 0, -1, 1) * 9000000000000000000) OVER"
-            + " (ORDER BY id DIV 3 * 10 + id %% 3 RANGE %d PRECEDING) FROM facts";
-    Comparison.of(sum.formatted(5))
-        .with("spark.unskew.forcedSplits", splits)
-        .isRewritten(ORDER_RANGES);
-    Comparison.of(sum.formatted(1))
-        .with("spark.unskew.forcedSplits", splits)
-        .failingWith("ARITHMETIC_OVERFLOW")
-        .isRewritten(ORDER_RANGES);
+        "SELECT id, sum(IF(id %% 4 IN (1, 2), 1, -1) * 9000000000000000000) OVER"
+            + " (ORDER BY id DIV 4 * 10 + id %% 4 RANGE %d PRECEDING) FROM facts";
+    for (int reach : List.of(15, 25, 35, 45)) {
+      Comparison.of(sum.formatted(reach)).isRewritten(ORDER_RANGES);
+    }
+    Comparison.of(sum.formatted(1)).failingWith("ARITHMETIC_OVERFLOW").isRewritten(ORDER_RANGES);
   }
 
   @Test
