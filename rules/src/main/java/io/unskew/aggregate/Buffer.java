@@ -86,6 +86,6 @@ record Buffer(AggregateExpression expression, List<Attribute> columns) {
   }
 
   static <T> byte[] emptyBytes(TypedImperativeAggregate<T> function) {
-    return function.serialize(function.createAggregationBuffer());
+    return Aggregates.serialized(function, function.createAggregationBuffer());
   }
 }

@@ -2,6 +2,7 @@ package io.unskew.aggregate;
 
 import static io.unskew.compat.Scala.list;
 
+import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import java.util.Arrays;
 import java.util.List;
@@ -106,7 +107,7 @@ final class SetDivision extends ValueDivision {
   @Override
   Object reduce(List<byte[]> buffers) {
     if (use != Use.SIZE) {
-      return function.serialize(merge(function, buffers));
+      return Aggregates.serialized(function, merge(function, buffers));
     }
     boolean isWord = SortKey.isExact(valueType()) && valueType().defaultSize() >= Integer.BYTES;
     return isWord && !((ArrayType) function.dataType()).containsNull()

@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Complete$;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Final$;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Partial$;
 import org.apache.spark.sql.catalyst.expressions.aggregate.PartialMerge$;
+import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggregate;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.AggUtils;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
@@ -56,6 +57,13 @@ public final class Aggregates {
       AggregateExpression expression, AggregateFunction function, AggregateMode mode) {
     return new AggregateExpression(
         function, mode, expression.isDistinct(), expression.filter(), expression.resultId());
+  }
+
+  /**
+   * Bytes that are safe to keep: {@code collect_set} may return an array that it writes to again.
+   */
+  public static <T> byte[] serialized(TypedImperativeAggregate<T> function, T buffer) {
+    return function.serialize(buffer).clone();
   }
 
   /** Spark's usual pair of operators: the final aggregate, whose child is the partial one. */

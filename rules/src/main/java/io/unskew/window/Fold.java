@@ -3,6 +3,7 @@ package io.unskew.window;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
+import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -129,7 +130,7 @@ final class Fold {
 
   @SuppressWarnings("unchecked") // The function itself put the object there.
   private <T> byte[] serialized(TypedImperativeAggregate<T> typed) {
-    return typed.serialize((T) buffer.get(0, new ObjectType(Object.class)));
+    return Aggregates.serialized(typed, (T) buffer.get(0, new ObjectType(Object.class)));
   }
 
   private MutableProjection intoBuffer(
