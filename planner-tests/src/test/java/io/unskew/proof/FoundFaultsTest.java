@@ -101,6 +101,37 @@ class FoundFaultsTest {
         .isDeclined(Reason.UNSUPPORTED_FUNCTION);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT k, (SELECT v FROM facts a WHERE a.k = b.k ORDER BY f, id LIMIT 1) FROM dims b",
+        "SELECT id, last(v) OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts ORDER BY f, id)",
+        "SELECT id, collect_list(v) OVER (PARTITION BY k) FROM (SELECT * FROM facts SORT BY f, id)",
+        "SELECT k, collect_list(v) FROM (SELECT /*+ REPARTITION(k) */ * FROM (SELECT * FROM facts SORT BY f, id)) GROUP BY k"
+      })
+  void keepsAnOrderThatWasMadeBeforeTheShuffle(String sql) {
+    assertThat(Comparison.of(sql).compare().decisions())
+        .anyMatch(made -> made.reason().equals(Optional.of(Reason.ORDER_RELIED_ON)));
+  }
+
+  @Test
+  void splitsSortedInputWhoseOrderCannotShow() {
+    Comparison.of(
+            "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts SORT BY f)")
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"sort_array(collect_set(string(t)) OVER w)", "collect_list(string(id)) OVER w"})
+  void keepsASavedStateThatExactlyFillsItsFunctionsBuffer(String call) {
+    Comparison.of(
+            "SELECT id, %s FROM facts WHERE id < 40 WINDOW w AS (PARTITION BY k ORDER BY t DESC, id)"
+                .formatted(call))
+        .with("spark.unskew.forcedSplits", 12)
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
   @Test
   void doesNotResumeASketchThatReadingChanges() {
     Comparison.of(

@@ -32,6 +32,10 @@ public final class MarkReliance extends GuardedRule {
         node instanceof SortExec && node.getTagValue(SparkPlan.LOGICAL_PLAN_TAG()).isDefined();
     Marks.REPARTITIONED.set(node, repartitioned);
     Marks.SORTED.set(node, sorted || isSort);
+    if (isSort) {
+      Marks.AT_SORT.set(node, true);
+      Marks.AT_SORT.set(node.children().head(), true);
+    }
     boolean makesLayout =
         node instanceof Exchange || Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
     boolean repartitions = node instanceof ShuffleExchangeLike e && Plans.isRepartition(e);

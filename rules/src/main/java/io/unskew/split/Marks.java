@@ -3,6 +3,7 @@ package io.unskew.split;
 import io.unskew.compat.Plans;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /** Facts about a plan that one rule can see and a later one needs, kept as tags on its nodes. */
@@ -11,6 +12,8 @@ public enum Marks {
   REPARTITIONED,
   /** The query sorts this node's rows. Spark may since have found that unnecessary. */
   SORTED,
+  /** The node is such a sort, or its input, which stands for it once Spark has dropped it. */
+  AT_SORT,
   /** The node is the root of a stage whose rows go to an exchange. */
   FEEDS_EXCHANGE;
 
@@ -29,12 +32,26 @@ public enum Marks {
     return node.getTagValue(tag).isDefined();
   }
 
-  /** Whether the query puts the rows under {@code plan} in an order, within this stage. */
-  public static boolean hasDeliberateOrder(SparkPlan plan) {
+  /**
+   * Whether the query sorts rows that {@code plan} reads from a shuffle. Spark does not promise
+   * that order, but keeps it on one executor, and its own plan for a correlated {@code ORDER BY ...
+   * LIMIT} counts on it.
+   */
+  public static boolean isSortedBeforeShuffle(SparkPlan plan) {
     return Plans.exists(
         plan,
         node ->
-            SORTED.isOn(node)
-                || (node instanceof WindowExec window && window.orderSpec().nonEmpty()));
+            node instanceof ShuffleQueryStageExec stage
+                && Plans.exists(((SparkPlan) stage.shuffle()).children().head(), AT_SORT::isOn));
+  }
+
+  /** Whether the query puts the rows under {@code plan} in an order, in this stage or the last. */
+  public static boolean hasDeliberateOrder(SparkPlan plan) {
+    return isSortedBeforeShuffle(plan)
+        || Plans.exists(
+            plan,
+            node ->
+                SORTED.isOn(node)
+                    || (node instanceof WindowExec window && window.orderSpec().nonEmpty()));
   }
 }

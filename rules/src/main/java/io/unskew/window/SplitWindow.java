@@ -11,6 +11,7 @@ import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.exec.InnerShuffle;
+import io.unskew.split.Marks;
 import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Ranges;
 import io.unskew.split.Repeatability;
@@ -154,6 +155,11 @@ public final class SplitWindow extends Step {
     if (child.node() instanceof WindowGroupLimitExec) {
       requireNoOverflow();
     }
+    if (Marks.isSortedBeforeShuffle(window)
+        && (sharesRegion(split)
+            || !Frames.windowsOf(window).stream().allMatch(OrderSensitivity::ignoresTies))) {
+      throw new Declined(Reason.ORDER_RELIED_ON, "a sort before the window");
+    }
     List<Expression> read = new ArrayList<>(list(window.expressions()));
     read.addAll(sampledColumns(window));
     Repeatability.of(window.child()).require(read);
@@ -282,12 +288,16 @@ public final class SplitWindow extends Step {
 
   /** Whether a range that is sorted again, after a failure, must leave its ties as before. */
   private boolean showsTies(Split split) {
-    return Plans.exists(split.region(), node -> node != window && Plans.needsDistribution(node))
+    return sharesRegion(split)
         || !Frames.windowsOf(window).stream()
             .allMatch(
                 each ->
                     OrderSensitivity.ignoresTies(each)
                         || each.windowFunction() instanceof RowNumberLike);
+  }
+
+  private boolean sharesRegion(Split split) {
+    return Plans.exists(split.region(), node -> node != window && Plans.needsDistribution(node));
   }
 
   private List<SortOrder> withTiesBroken(List<SortOrder> order) {
