@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -167,6 +168,26 @@ class JoinTest {
   void doesNotSortTheHotSideAgainstASmallOne() {
     String plan = Comparison.of(join("LEFT", FACTS, DIMS, "l.k = r.k")).isRewritten().plan();
     assertThat(plan.substring(plan.indexOf("ShuffledHashJoin"))).doesNotContain("Sort");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          false | SELECT * FROM facts JOIN dims a USING (k) LEFT JOIN dims b USING (k)
+          false | SELECT k, count(DISTINCT v) FROM facts JOIN dims USING (k) GROUP BY k
+          true  | SELECT * FROM facts FULL JOIN dims USING (k)
+          true  | SELECT k, max(name) FROM facts JOIN dims USING (k) GROUP BY k
+          true  | SELECT k, sum(double(v)) FROM facts JOIN dims USING (k) GROUP BY k
+          true  | SELECT * FROM facts JOIN dims USING (k) SORT BY k
+          """)
+  void sortsColdPartitionsOnlyWhereThatServesSomething(boolean sorts, String sql) {
+    String plan = Comparison.of(sql).with("spark.sql.shuffle.partitions", 8).isRewritten().plan();
+    // The cold branch is printed first.
+    String firstJoin =
+        plan.lines().filter(line -> line.matches(".*(Hash|Merge)Join.*")).findFirst().orElseThrow();
+    assertThat(firstJoin).contains(sorts ? "SortMergeJoin" : "ShuffledHashJoin");
   }
 
   @Test

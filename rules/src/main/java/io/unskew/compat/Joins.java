@@ -80,8 +80,32 @@ public final class Joins {
           Plans.sorted(Exprs.ascending(rightKeys), right),
           true);
     }
-    BuildSide side = method == Method.HASH_LEFT ? BuildLeft$.MODULE$ : BuildRight$.MODULE$;
     return new ShuffledHashJoinExec(
-        seq(leftKeys), seq(rightKeys), type, side, option(condition), left, right, true);
+        seq(leftKeys),
+        seq(rightKeys),
+        type,
+        builtSide(method),
+        option(condition),
+        left,
+        right,
+        true);
+  }
+
+  /** The same join by hash, over children that need not be sorted. */
+  public static SparkPlan hashed(
+      SortMergeJoinExec join, Method method, SparkPlan left, SparkPlan right) {
+    return new ShuffledHashJoinExec(
+        join.leftKeys(),
+        join.rightKeys(),
+        join.joinType(),
+        builtSide(method),
+        join.condition(),
+        left,
+        right,
+        join.isSkewJoin());
+  }
+
+  private static BuildSide builtSide(Method method) {
+    return method == Method.HASH_LEFT ? BuildLeft$.MODULE$ : BuildRight$.MODULE$;
   }
 }

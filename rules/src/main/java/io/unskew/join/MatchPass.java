@@ -77,7 +77,9 @@ final class MatchPass {
     // A hash table for an existence test holds each identity once: no more than the kept piece.
     SparkPlan joined =
         Joins.zip(
-            probe.fitsHashTable() ? Joins.Method.HASH_RIGHT : Joins.Method.SORT,
+            HashChoice.fits(probe.rows().largestBytes(), probe.keys())
+                ? Joins.Method.HASH_RIGHT
+                : Joins.Method.SORT,
             type,
             List.of(identity.toAttribute()),
             List.copyOf(matches.output()),

@@ -50,14 +50,9 @@ public final class Tiles {
 
   /** Joins each tile by hash if a side is small enough, so that the other needs no sort. */
   public Spread join(JoinType type, Optional<Expression> condition) {
-    boolean canHashLeft =
-        left.fitsHashTable() && !Joins.testsExistence(type) && !type.equals(Joins.LEFT_OUTER);
-    boolean canHashRight = right.fitsHashTable() && !type.equals(Joins.RIGHT_OUTER);
-    if (canHashLeft
-        && (!canHashRight || left.rows().largestBytes() < right.rows().largestBytes())) {
-      return join(Joins.Method.HASH_LEFT, type, condition);
-    }
-    return join(canHashRight ? Joins.Method.HASH_RIGHT : Joins.Method.SORT, type, condition);
+    Joins.Method method =
+        HashChoice.of(type, left.keys(), left.rows().largestBytes(), right.rows().largestBytes());
+    return join(method, type, condition);
   }
 
   Spread join(Joins.Method method, JoinType type, Optional<Expression> condition) {

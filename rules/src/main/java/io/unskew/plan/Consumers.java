@@ -7,9 +7,11 @@ import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
+import io.unskew.split.Spread;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
 import org.apache.spark.sql.execution.BaseScriptTransformationExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
@@ -99,6 +101,17 @@ record Consumers(
   /** Whether the pieces must be in the order that {@code region} returns its partitions in. */
   boolean wantOrderOf(SparkPlan region) {
     return needsOrder || (seesOrder && isMarkedSorted(region));
+  }
+
+  /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
+  static Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
+    SparkPlan sorted = Plans.sorted(ordering, hot.plan());
+    boolean piecesFollowOrder =
+        sorted == hot.plan() && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
+    if (region.partitions() == 1 && !ordering.isEmpty() && !hot.isWhole() && !piecesFollowOrder) {
+      throw new Declined(Reason.ORDER_RELIED_ON, "ORDER BY");
+    }
+    return hot.with(sorted);
   }
 
   private static boolean isMarkedSorted(SparkPlan node) {

@@ -7,19 +7,16 @@ import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
+import io.unskew.decision.Slots;
 import io.unskew.split.RowOrder;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.split.Step;
 import java.util.List;
-import org.apache.spark.SparkConf;
-import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.util.Utils;
 
 /** Decides about one region: enabled, hot, divisible, worthwhile. */
 final class SplitRegion {
@@ -37,14 +34,15 @@ final class SplitRegion {
       if (!region.inputs().stream().allMatch(ShuffleInput::isSparksOwn)) {
         throw new Declined(Reason.UNSUPPORTED_SHUFFLE, "a columnar engine runs this stage");
       }
-      StockTasks tasks = new StockTasks(region);
+
       Step steps = region.steps();
-      int slots = slots(root.sparkContext(), region.partitions());
+      int slots = Slots.of(root.sparkContext(), region.partitions());
       int forcedSplits =
           Settings.isOn(root.conf(), Settings.FORCE)
               ? (int) root.conf().getConf(Settings.FORCED_SPLITS)
               : 0;
-      CostModel model = new CostModel(steps.load(), tasks.perPartition(), slots, forcedSplits);
+      CostModel model =
+          new CostModel(steps.load(), StockTasks.perPartition(region), slots, forcedSplits);
       skew = Findings.skew(region, model);
       if (skew.hotPartitions() == 0) {
         throw new Declined(Reason.NO_SKEW, "");
@@ -53,10 +51,12 @@ final class SplitRegion {
         throw new Declined(Reason.NOT_WORTHWHILE, "");
       }
       consumers.requireFreedom(root);
+      StockTasks tasks = new StockTasks(region);
 
       Split split = new Split(root, region.inputs(), model, slots);
       List<SortOrder> ordering = consumers.wantOrderOf(root) ? RowOrder.of(root) : List.of();
-      Spread hot = inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
+      Spread hot =
+          Consumers.inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
       remedy = split.remedy();
       if (!model.isWorthwhile(split.savedNanos())) {
         throw new Declined(Reason.NOT_WORTHWHILE, "");
@@ -75,36 +75,10 @@ final class SplitRegion {
     }
   }
 
-  /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
-  private static Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
-    SparkPlan sorted = Plans.sorted(ordering, hot.plan());
-    boolean piecesFollowOrder =
-        sorted == hot.plan() && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
-    if (region.partitions() == 1 && !ordering.isEmpty() && !hot.isWhole() && !piecesFollowOrder) {
-      throw new Declined(Reason.ORDER_RELIED_ON, "ORDER BY");
-    }
-    return hot.with(sorted);
-  }
-
   private static boolean sameColumns(List<Attribute> actual, List<Attribute> expected) {
     return actual.stream()
         .map(Attribute::exprId)
         .toList()
         .equals(expected.stream().map(Attribute::exprId).toList());
-  }
-
-  /** The tasks that can run at once; under dynamic allocation, once the job has grown. */
-  private static int slots(SparkContext context, int partitions) {
-    SparkConf conf = context.conf();
-    if (!Utils.isDynamicAllocationEnabled(conf)) {
-      return context.defaultParallelism();
-    }
-    long perExecutor =
-        Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
-    long most =
-        perExecutor * conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
-    // With no limit set, the number of partitions says what size the user has in mind.
-    long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
-    return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
   }
 }

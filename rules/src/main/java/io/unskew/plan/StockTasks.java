@@ -4,12 +4,14 @@ import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
 import io.unskew.decision.CostModel;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.exec.PieceRDD;
 import io.unskew.exec.UnskewExec;
+import io.unskew.join.HashColdJoins;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.Spread;
 import io.unskew.stats.Load;
@@ -71,11 +73,11 @@ final class StockTasks {
   }
 
   /** For each partition, the tasks that share it: more than one if Spark split it itself. */
-  int[] perPartition() {
+  static int[] perPartition(Region region) {
     int[] counts = new int[region.partitions()];
-    tasks.stream()
-        .filter(task -> task.end() - task.start() == 1)
-        .forEach(task -> counts[task.start()]++);
+    if (region.inputs().get(0).read() instanceof AQEShuffleReadExec read) {
+      list(read.partitionSpecs()).forEach(spec -> counts[startOf(spec)]++);
+    }
     return Arrays.stream(counts).map(count -> Math.max(1, count)).toArray();
   }
 
@@ -83,7 +85,11 @@ final class StockTasks {
   UnskewExec replaceHot(
       CostModel model, Load load, Spread hot, List<SortOrder> ordering, Decision decision) {
     List<Task> recut = new ArrayList<>();
-    tasks.forEach(task -> recut(task, model, load, recut));
+    double taskNanos =
+        Settings.isOn(region.root().conf(), SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
+            ? model.coldTaskNanos()
+            : Double.POSITIVE_INFINITY;
+    tasks.forEach(task -> recut(task, model, load, taskNanos, recut));
 
     // The cold tasks are the longer ones, so they start first.
     List<PieceRDD.Source> order = new ArrayList<>();
@@ -94,6 +100,10 @@ final class StockTasks {
     }
     IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
+    if (ordering.isEmpty()) {
+      List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
+      cold = new HashColdJoins(node -> largestBytes(node, coldTasks)).apply(cold);
+    }
     return new UnskewExec(region.root(), List.of(cold, hot.plan()), order, ordering, decision);
   }
 
@@ -101,16 +111,14 @@ final class StockTasks {
    * Takes hot partitions out of a coalesced task. Spark sized its tasks counting the hot bytes, so
    * the rest is also cut smaller where that puts idle slots to work.
    */
-  private void recut(Task task, CostModel model, Load load, List<Task> result) {
+  private void recut(Task task, CostModel model, Load load, double taskNanos, List<Task> result) {
     double cold =
         IntStream.range(task.start(), task.end())
             .filter(p -> !model.isHot(p))
             .mapToDouble(p -> load.stockNanos()[p])
             .sum();
-    boolean wantsLargeTasks =
-        !(boolean) region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST());
-    double share =
-        wantsLargeTasks ? cold : cold / Math.max(1, Math.round(cold / model.coldTaskNanos()));
+
+    double share = cold / Math.max(1, Math.round(cold / taskNanos));
     int start = task.start();
     double nanos = 0;
     for (int p = task.start(); p < task.end() - 1; p++) {
@@ -122,6 +130,18 @@ final class StockTasks {
       }
     }
     result.add(start == task.start() ? task : task(start, task.end()));
+  }
+
+  private static double largestBytes(SparkPlan node, List<Task> tasks) {
+    return ShuffleInput.of(node)
+        .filter(ShuffleInput::hasMeasuredBlocks)
+        .map(input -> input.load().bytes())
+        .flatMap(
+            bytes ->
+                tasks.stream()
+                    .map(task -> Arrays.stream(bytes, task.start(), task.end()).sum())
+                    .max(Double::compare))
+        .orElse(Double.POSITIVE_INFINITY);
   }
 
   private Task task(int start, int end) {

@@ -31,9 +31,6 @@ public final class ReadShuffle extends Step {
   private static final int MAX_SLICES_OF_SMALL_BLOCK = 32;
   private static final double SMALL_BLOCK_NANOS = 20e6;
 
-  /** Above this many partitions Spark averages block sizes. */
-  private static final int MAX_MEASURED_PARTITIONS = 2000;
-
   private record Slice(int index, int of) implements Serializable {}
 
   private record Block(ShufflePartitionSpec spec, double share) {}
@@ -45,27 +42,25 @@ public final class ReadShuffle extends Step {
     this.input = input;
   }
 
-  public ShuffleInput input() {
-    return input;
-  }
-
   @Override
   public Spread split(Split split, int[] wanted) {
     List<ShufflePartitionSpec> specs = new ArrayList<>();
     List<Slice> slices = new ArrayList<>();
     int[] counts = new int[split.hotCount()];
     double largestBytes = 0;
+    List<Attribute> hashed = hashedColumns();
     for (int hot = 0; hot < counts.length; hot++) {
       int partition = split.partition(hot);
       List<Block> blocks = blocks(partition, wanted[hot]);
       for (Block block : blocks) {
-        int sliceCount = slicesOf(split, partition, block.share(), wanted[hot]);
+        int sliceCount =
+            hashed.isEmpty() ? 1 : slicesOf(split, partition, block.share(), wanted[hot]);
         for (int i = 0; i < sliceCount; i++) {
           specs.add(block.spec());
           slices.add(new Slice(i, sliceCount));
         }
         counts[hot] += sliceCount;
-        double share = input.partitions() > MAX_MEASURED_PARTITIONS ? 1 : block.share();
+        double share = input.hasMeasuredBlocks() ? block.share() : 1;
         largestBytes = Math.max(largestBytes, load().bytes()[partition] * share);
       }
       if (blocks.size() > 1) {
@@ -75,7 +70,7 @@ public final class ReadShuffle extends Step {
     SparkPlan plan = new HotReadExec(input.stage(), specs);
     if (slices.stream().anyMatch(slice -> slice.of() > 1)) {
       split.used(Technique.ROW_HASH, counts);
-      PieceFunction keep = keepOwnSlice(slices, hashedColumns(), Plans.output(plan));
+      PieceFunction keep = keepOwnSlice(slices, hashed, Plans.output(plan));
       plan = new MapPiecesExec("keep rows by hash", Plans.output(plan), keep, plan);
     }
     return new Spread(plan, counts).within(largestBytes);
@@ -106,7 +101,7 @@ public final class ReadShuffle extends Step {
   private int slicesOf(Split split, int partition, double share, int wanted) {
     // Slices add work, so they serve only to fill idle slots.
     double useful = share * (split.isForced() ? wanted : Math.min(wanted, split.slots()));
-    if (useful < (share > 0.9 ? 1.5 : 3) || hashedColumns().isEmpty()) {
+    if (useful < (share > 0.9 ? 1.5 : 3)) {
       return 1;
     }
     boolean isSmall = load().stockNanos()[partition] * share < SMALL_BLOCK_NANOS;

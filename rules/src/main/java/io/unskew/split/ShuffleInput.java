@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A finished hash shuffle that a region reads, with all that is known about it. */
 public final class ShuffleInput {
+  private static final int MAX_MEASURED_PARTITIONS = 2000;
+
   private final SparkPlan read;
   private final ShuffleQueryStageExec stage;
   private final List<Expression> keys;
@@ -70,6 +72,11 @@ public final class ShuffleInput {
   /** The compressed size of a partition. */
   public long blockBytes(int partition) {
     return blockBytes[partition];
+  }
+
+  /** False where Spark reports one average size for most blocks. */
+  public boolean hasMeasuredBlocks() {
+    return partitions() <= MAX_MEASURED_PARTITIONS;
   }
 
   public Optional<KeySampleExec> sampler() {
