@@ -105,6 +105,12 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/unskew-bench.jar</outputFile>
+              <artifactSet>
+                <!-- The extension's jar has these classes already. -->
+                <excludes>
+                  <exclude>io.unskew:unskew-rules</exclude>
+                </excludes>
+              </artifactSet>
               <relocations>
                 <!-- The generator needs a newer Guava than some Spark distributions bring. -->
                 <relocation>

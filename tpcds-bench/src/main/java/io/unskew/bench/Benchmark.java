@@ -83,7 +83,7 @@ final class Benchmark {
       CaseResult result =
           new CaseRunner(
                   sessions, benchCase, point.tables(), step -> console.progress(counter + step))
-              .run(options.method(), casesRun++);
+              .run(options.method(), casesRun++, sections.size() > 1);
       results.add(result);
       // A cluster's executors may not all have been there at the start.
       sections.set(sections.size() - 1, new Section(point.title(), sessions.platform(), results));

@@ -49,7 +49,7 @@ final class DemoCommand implements Callable<Integer> {
           String.format(Locale.ROOT, "A skewed query on %,d rows", rows), sessions.platform());
       console.paragraph(benchCase.query().text() + "\n");
       CaseResult result =
-          new CaseRunner(sessions, benchCase, tables, console::progress).run(method, 0);
+          new CaseRunner(sessions, benchCase, tables, console::progress).run(method, 0, false);
       result
           .of(Arm.UNSKEW)
           .ifPresent(arm -> console.paragraph("The plan with Unskew:\n" + arm.typical().plan()));

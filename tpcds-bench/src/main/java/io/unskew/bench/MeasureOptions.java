@@ -42,8 +42,10 @@ final class MeasureOptions {
 
   @Option(
       names = "--check",
-      paramLabel = "small|full",
-      description = "Compare answers on the small copy only, or on the full tables too.")
+      paramLabel = "full|small|first",
+      description =
+          "Compare answers on the full tables and the small copy, on the small copy only, or on the"
+              + " small copy at a sweep's first point only.")
   Method.Check check = Method.Check.FULL;
 
   @Option(

@@ -2,6 +2,8 @@ package io.unskew.bench;
 
 import io.unskew.bench.Benchmark.Point;
 import io.unskew.bench.report.Console;
+import io.unskew.bench.suite.Case;
+import io.unskew.bench.suite.DataFrameTwins;
 import io.unskew.bench.suite.SqlTables;
 import io.unskew.bench.suite.Suite;
 import io.unskew.bench.suite.TableStore;
@@ -71,8 +73,19 @@ final class SweepCommand implements Callable<Integer> {
       description = "Numbers of slots to plan for and to project onto.")
   List<Integer> slotCounts = List.of();
 
+  @Option(
+      names = "--api",
+      paramLabel = "sql|dataframe",
+      description = "How the queries are written.")
+  Api api = Api.SQL;
+
   @Mixin MeasureOptions measure = new MeasureOptions();
   @Mixin SparkOptions spark = new SparkOptions();
+
+  enum Api {
+    SQL,
+    DATAFRAME
+  }
 
   private record Skew(String title, double hotShare, double exponent) {}
 
@@ -106,16 +119,21 @@ final class SweepCommand implements Callable<Integer> {
             String title =
                 String.format(
                     Locale.ROOT,
-                    "%,d rows, %s, width %d, %d slots",
+                    "%,d rows, %s, width %d, %d slots%s",
                     rows,
                     skew.title(),
                     width,
-                    slots);
+                    slots,
+                    api == Api.SQL ? "" : ", DataFrames");
             points.add(new Point(title, tables, slots));
           }
         }
       }
     }
-    return new Benchmark(spark, measure, console).run(suite.cases(measure.globs), points);
+    List<Case> cases =
+        suite.cases(measure.globs).stream()
+            .map(sql -> api == Api.SQL ? sql : DataFrameTwins.of(sql))
+            .toList();
+    return new Benchmark(spark, measure, console).run(cases, points);
   }
 }

@@ -75,18 +75,24 @@ public final class CaseRunner {
    *
    * @param position how many cases this JVM has run: the first needs more warming, and the arm that
    *     goes first changes from one to the next
+   * @param isWarm whether this JVM has run the case before, on other tables
    */
-  public CaseResult run(Method method, int position) throws InterruptedException {
+  public CaseResult run(Method method, int position, boolean isWarm) throws InterruptedException {
+    boolean usesSmallCopy = !isWarm || method.check() != Method.Check.FIRST;
     for (Arm arm : method.arms()) {
       Query query = arm.queryOf(benchCase);
       if (query != null) {
         entrants.add(new Entrant(arm, query));
         // Generated here, in a session with no case's settings.
-        open(sessions.reset(Arm.STOCK), arm, tables.small(), query);
+        if (usesSmallCopy) {
+          open(sessions.reset(Arm.STOCK), arm, tables.small(), query);
+        }
         open(sessions.reset(Arm.STOCK), arm, tables, query);
       }
     }
-    compareOnSmallCopy();
+    if (usesSmallCopy) {
+      compareOnSmallCopy();
+    }
     for (int round = 0; position == 0 && round < 2; round++) {
       eachArm(
           "warming the JVM", 0, entrant -> Run.time(prepare(entrant, tables.small(), Map.of())));
@@ -150,7 +156,7 @@ public final class CaseRunner {
     }
     settings.forEach(spark.conf()::set);
     entrant.query.setup().forEach(spark::sql);
-    return spark.sql(entrant.query.select());
+    return entrant.query.builder().apply(spark);
   }
 
   private static void open(SparkSession spark, Arm arm, Tables data, Query query) {

@@ -12,6 +12,8 @@ public record Method(List<Arm> arms, int repeats, int warmUps, Check check) {
 
   /** Which tables the answers are compared on. */
   public enum Check {
+    /** As {@link #SMALL}, but only at the first point of a sweep. */
+    FIRST,
     /** Only the small copy, where the unskew arm also runs with its rewrites forced. */
     SMALL,
     /** The small copy and the full tables. */

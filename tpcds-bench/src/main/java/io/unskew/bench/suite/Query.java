@@ -1,16 +1,26 @@
 package io.unskew.bench.suite;
 
 import java.util.List;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
-/** One SQL file: statements that prepare the session, such as SET, and then the query to time. */
-public record Query(List<String> setup, String select) {
+/**
+ * One SQL file: statements that prepare the session, such as SET, and then the query to time.
+ *
+ * @param builder makes the query that {@code select} spells
+ */
+public record Query(
+    List<String> setup, String select, Function<SparkSession, Dataset<Row>> builder) {
   static Query parse(String fileName, String script) {
     List<String> statements = SqlText.statements(script);
     if (statements.isEmpty()) {
       throw new BadInputException(fileName + " holds no query.");
     }
     int last = statements.size() - 1;
-    return new Query(statements.subList(0, last), statements.get(last));
+    String select = statements.get(last);
+    return new Query(statements.subList(0, last), select, spark -> spark.sql(select));
   }
 
   /** All the statements, as a script. */

@@ -3,11 +3,21 @@ package io.unskew.bench.measure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.bench.measure.Trace.Stage;
+import io.unskew.bench.suite.DataFrameTwins;
+import io.unskew.bench.suite.SqlTables;
+import io.unskew.bench.suite.Suite;
+import io.unskew.bench.suite.TableStore;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -60,6 +70,22 @@ class MeasurementTest {
     assertThat(stages.get(1).after()).containsExactly(stages.get(0).id());
     assertThat(run.trace().jobs()).isEqualTo(2);
     assertThat(run.plan()).contains("Final Plan").doesNotContain("Initial Plan");
+  }
+
+  @Test
+  void theDataFrameTwinsGiveTheAnswersOfTheirSql(@TempDir Path folder) throws IOException {
+    Suite sweep = Suite.load("sweep");
+    TableStore store = new TableStore(folder.toString(), step -> {});
+    new SqlTables(sweep.tablesScript(), 500, Map.of("width", "9"), store)
+        .open(spark, "payments accounts");
+    assertThat(sweep.cases(List.of("*")))
+        .isNotEmpty()
+        .allSatisfy(
+            sql -> {
+              Dataset<Row> twin = DataFrameTwins.of(sql).query().builder().apply(spark);
+              assertThat(twin.collectAsList())
+                  .hasSameElementsAs(spark.sql(sql.query().select()).collectAsList());
+            });
   }
 
   @Test

@@ -1,6 +1,7 @@
 package io.unskew.bench.suite;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import java.io.IOException;
@@ -30,12 +31,13 @@ class SuiteTest {
     Files.writeString(folder.resolve("other.sql"), "SELECT 3");
 
     assertThat(Suite.load(folder.toString()).cases(List.of(" JOIN-*")))
-        .containsExactly(
-            new Case(
-                "join-a",
-                new Query(List.of("SET a=1"), "SELECT 1"),
-                new Query(List.of(), "SELECT 2"),
-                1e-3));
+        .extracting(
+            Case::name,
+            c -> c.query().setup(),
+            c -> c.query().select(),
+            c -> c.hand().text(),
+            Case::tolerance)
+        .containsExactly(tuple("join-a", List.of("SET a=1"), "SELECT 1", "SELECT 2", 1e-3));
   }
 
   @ParameterizedTest
