@@ -75,11 +75,6 @@ public abstract class PrivateStateAggregate extends ImperativeAggregate implemen
   }
 
   @Override
-  public final ImperativeAggregate withNewMutableAggBufferOffset(int offset) {
-    return this;
-  }
-
-  @Override
   public final ImperativeAggregate withNewInputAggBufferOffset(int offset) {
     return this;
   }

@@ -89,7 +89,7 @@ final class ChunkWriter implements RoutedRows {
     fold(row);
     try {
       measure(row);
-    } catch (RuntimeException raisedLaterIfAtAll) {
+    } catch (Exception raisedLaterIfAtAll) {
       hasFailed = true;
     }
     count++;
@@ -121,7 +121,7 @@ final class ChunkWriter implements RoutedRows {
       if (hasState[i]) {
         try {
           folds[i].update(row);
-        } catch (RuntimeException notNecessarilyAnError) {
+        } catch (Exception notNecessarilyAnError) {
           // A chunk's own sum can overflow where the running total does not.
           hasState[i] = false;
         }

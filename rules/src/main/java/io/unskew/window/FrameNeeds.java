@@ -25,10 +25,10 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.TimestampAddYMInterval;
 import org.apache.spark.sql.catalyst.expressions.UnaryMinus;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggregate;
 import org.apache.spark.sql.execution.window.WindowExec;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DateType;
@@ -56,6 +56,8 @@ record FrameNeeds(
     List<Skip> skips,
     List<Edge> edges)
     implements Serializable {
+
+  private static final double MAX_COPIED_VALUES = 1e7;
 
   /** Where a running frame ends. */
   enum End {
@@ -135,6 +137,19 @@ record FrameNeeds(
     return edges.stream().allMatch(edge -> edge.role() == Role.RUNNING_PEERS);
   }
 
+  /** Declines if every range would be sent a state that keeps the values of the whole key. */
+  void requireSmallTotals(double rows, int ranges) {
+    for (Running each : running) {
+      if (each.end() == End.LAST_ROW
+          && each.function() instanceof TypedImperativeAggregate<?>
+          && rows * ranges > MAX_COPIED_VALUES) {
+        throw new Declined(
+            Reason.UNSUPPORTED_FUNCTION,
+            each.function().prettyName() + " beside an ordered function");
+      }
+    }
+  }
+
   private static End endOf(WindowExpression window) {
     if (Frames.endsAtLastRow(window)) {
       return End.LAST_ROW;
@@ -145,11 +160,10 @@ record FrameNeeds(
   }
 
   private static Expression resumable(Expression function) {
-    // A sketch such as approx_percentile's is compressed whenever it is saved or read.
+    // A sketch is compressed whenever it is saved or read, and a user's encoder may round.
     boolean survivesSaving =
-        Carry.of(function) == Carry.MERGE
-            || function instanceof UserDefinedExpression
-            || function.prettyName().equals("listagg");
+        Carry.of(function) == Carry.MERGE || function.prettyName().equals("listagg");
+
     if (function instanceof DeclarativeAggregate
         || (function instanceof ImperativeAggregate && survivesSaving)) {
       return function;

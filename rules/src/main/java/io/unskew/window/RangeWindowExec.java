@@ -103,14 +103,14 @@ final class RangeWindowExec extends PlanNode {
         IntStream.range(0, pieces)
             .mapToObj(i -> List.of(new PieceRDD.Source(0, i), new PieceRDD.Source(1, i)))
             .toList();
-    Resumed.Current current = new Resumed.Current();
+    Evaluation.Latest latest = new Evaluation.Latest();
     RDD<InternalRow> withBorrowed =
         new PieceRDD<>(
             InternalRow.class,
             List.of(chunks.read(firstChunks), plans.read()),
             sources,
-            read(chunks, current));
-    return PieceRDD.map(evaluate(withBorrowed, current), dropBorrowed(current));
+            read(chunks, latest));
+    return PieceRDD.map(evaluate(withBorrowed, latest), dropBorrowed(latest));
   }
 
   private static InnerShuffle.Writer write(
@@ -137,11 +137,11 @@ final class RangeWindowExec extends PlanNode {
   }
 
   /** A piece without a plan holds whole keys, all in its first chunk, or nothing. */
-  private static PieceRDD.Body<InternalRow> read(InnerShuffle chunks, Resumed.Current current) {
+  private static PieceRDD.Body<InternalRow> read(InnerShuffle chunks, Evaluation.Latest latest) {
     return (piece, open) -> {
       Iterator<InternalRow> planned = open.apply(1);
       RangePlan plan = planned.hasNext() ? Parcel.unwrap(planned.next(), RangePlan.class) : null;
-      current.set(plan);
+      latest.open(plan);
       if (plan == null) {
         return open.apply(0);
       }
@@ -151,7 +151,7 @@ final class RangeWindowExec extends PlanNode {
     };
   }
 
-  private RDD<InternalRow> evaluate(RDD<InternalRow> rows, Resumed.Current current) {
+  private RDD<InternalRow> evaluate(RDD<InternalRow> rows, Evaluation.Latest latest) {
     WindowExec window = spec.window();
     List<Attribute> input = spec.needs().input();
     List<WindowExpression> running =
@@ -162,10 +162,11 @@ final class RangeWindowExec extends PlanNode {
               || !(running.contains(each) || LenientWhileBorrowing.isNeededFor(each))) {
             return e;
           }
+          RangeFunction.Call call = new RangeFunction.Call(Frames.function(each), input, latest);
           AggregateFunction function =
               running.contains(each)
-                  ? new Resumed(Frames.function(each), input, running.indexOf(each), current)
-                  : new LenientWhileBorrowing(Frames.function(each), input, current);
+                  ? new Resumed(call, running.indexOf(each))
+                  : new LenientWhileBorrowing(call);
           return new WindowExpression(function.toAggregateExpression(), each.windowSpec());
         };
     List<NamedExpression> results =
@@ -183,13 +184,8 @@ final class RangeWindowExec extends PlanNode {
                     .execute());
   }
 
-  private static PieceFunction dropBorrowed(Resumed.Current current) {
-    return (piece, rows) ->
-        current
-            .plan()
-            .filter(plan -> plan.blocks().stream().anyMatch(block -> block.piece() != piece))
-            .map(plan -> current.ownRows(rows, plan))
-            .orElse(rows);
+  private static PieceFunction dropBorrowed(Evaluation.Latest latest) {
+    return (piece, rows) -> latest.get().ownRows(piece, rows);
   }
 
   @Override

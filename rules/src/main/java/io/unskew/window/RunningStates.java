@@ -54,7 +54,7 @@ final class RunningStates {
     try {
       carry.pass(fold, size, chunk, ofChunk == null ? new Object[0] : ofChunk);
       return true;
-    } catch (ArithmeticException overflow) {
+    } catch (RuntimeException leftToTheReplay) {
       return false;
     }
   }
@@ -66,7 +66,7 @@ final class RunningStates {
         for (Fold fold : folds) {
           fold.update(row);
         }
-      } catch (RuntimeException raisedLaterIfAtAll) {
+      } catch (Exception raisedLaterIfAtAll) {
         hasFailed = true;
       }
     }

@@ -36,14 +36,19 @@ import org.apache.spark.sql.catalyst.expressions.RowNumberLike;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowExec;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
+import org.apache.spark.sql.types.DecimalType;
 
 /**
  * Evaluates a hot window partition in parallel.
@@ -102,13 +107,31 @@ public final class SplitWindow extends Step {
   }
 
   private static boolean needsNoOrder(WindowExec window) {
-    boolean isUnordered = orderWithinKey(window).isEmpty();
+
     return Frames.windowsOf(window).stream()
         .allMatch(
             each ->
                 Frames.isWholePartition(each)
                     && each.windowFunction() instanceof AggregateExpression aggregate
-                    && (isUnordered || Carry.isExactInAnyOrder(aggregate.aggregateFunction())));
+                    && canAttach(aggregate.aggregateFunction(), window));
+  }
+
+  /**
+   * An aggregation merges states, which a user's window function need not support, and checks a
+   * wide decimal for overflow at every row, which a window does not.
+   */
+  private static boolean canAttach(AggregateFunction function, WindowExec window) {
+    if (orderWithinKey(window).isEmpty()) {
+      boolean addsDecimals =
+          (function instanceof Sum || function instanceof Average)
+              && function.dataType() instanceof DecimalType;
+      return addsDecimals
+          ? Carry.isExactInAnyOrder(function)
+          : !(function instanceof UserDefinedExpression);
+    }
+    return function instanceof Min || function instanceof Max
+        ? OrderSensitivity.repeatsExactly(function)
+        : Carry.isExactInAnyOrder(function);
   }
 
   private static Load estimate(WindowExec window, Step child) {
@@ -152,8 +175,9 @@ public final class SplitWindow extends Step {
     if (Plans.hasExpression(window, PlanExpression.class::isInstance)) {
       throw new Declined(Reason.UNSUPPORTED_FUNCTION, "a subquery in a window");
     }
+
     if (child.node() instanceof WindowGroupLimitExec) {
-      requireNoOverflow();
+      LateGroupLimit.requireHarmless(window);
     }
     if (Marks.isSortedBeforeShuffle(window)
         && (sharesRegion(split)
@@ -163,24 +187,16 @@ public final class SplitWindow extends Step {
     List<Expression> read = new ArrayList<>(list(window.expressions()));
     read.addAll(sampledColumns(window));
     Repeatability.of(window.child()).require(read);
-    return needsNoOrder(window) ? attachTotals(split) : evaluateRanges(split);
-  }
-
-  /** The parallel plan has no group limit, so it also adds up rows that Spark's own plan drops. */
-  private void requireNoOverflow() {
-    for (WindowExpression each : Frames.windowsOf(window)) {
-      Expression function = Frames.function(each);
-      if (function instanceof Sum || function instanceof Average) {
-        throw new Declined(
-            Reason.UNSUPPORTED_FUNCTION, function.prettyName() + " under a limit on the rank");
-      }
+    if (child.node() instanceof WindowGroupLimitExec limit) {
+      return LateGroupLimit.apply(window, limit, evaluateRanges(split));
     }
+    return needsNoOrder(window) ? attachTotals(split) : evaluateRanges(split);
   }
 
   private Spread attachTotals(Split split) {
     int[] pieces = split.piecesFor(load());
     Spread input = child.split(split, pieces);
-    child.requireRerunnable();
+    child.requireRerunnable(keys);
     if (!input.isWhole()) {
       split.used(Technique.ATTACHED_AGGREGATE, input.counts());
     }
@@ -188,9 +204,11 @@ public final class SplitWindow extends Step {
     List<AggregateExpression> functions =
         windows.stream().map(each -> (AggregateExpression) each.windowFunction()).toList();
     requirePlain(functions);
-    Load groups = keys.size() > split.inputs().get(0).keys().size() ? load() : load().onePerKey();
-    MergeGroups merge =
-        new MergeGroups(split, pieces, split.whole(), split.largestOfHot(groups.rows()));
+    double groups =
+        keys.size() > split.inputs().get(0).keys().size()
+            ? boundOf(split, load().rows())
+            : split.largestOfHot(load().onePerKey().rows());
+    MergeGroups merge = new MergeGroups(split, pieces, split.whole(), groups);
     Spread attached = merge.attach(input, keys, functions);
 
     List<Attribute> totals =
@@ -221,6 +239,8 @@ public final class SplitWindow extends Step {
     requirePlain(Frames.windowsOf(window).stream().map(WindowExpression::windowFunction).toList());
     FrameNeeds needs = FrameNeeds.of(window);
     int[] pieces = split.piecesFor(load());
+    needs.requireSmallTotals(
+        split.largestOfHot(load().rows()), Arrays.stream(pieces).max().orElse(1));
     Spread input = child.split(split, pieces);
     boolean isRanged = input.ranges().filter(ranges -> sameKeys(ranges.keys())).isPresent();
     Spread sorted = isRanged ? input : sortRanges(split, input, pieces, needs);
