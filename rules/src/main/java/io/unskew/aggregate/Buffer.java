@@ -85,7 +85,12 @@ record Buffer(AggregateExpression expression, List<Attribute> columns) {
         .toList();
   }
 
-  static <T> byte[] emptyBytes(TypedImperativeAggregate<T> function) {
+  /** Works on a copy: a function that has been used can no longer be sent to a task. */
+  static byte[] emptyBytes(TypedImperativeAggregate<?> function) {
+    return serializedEmpty((TypedImperativeAggregate<?>) function.withNewMutableAggBufferOffset(0));
+  }
+
+  private static <T> byte[] serializedEmpty(TypedImperativeAggregate<T> function) {
     return Aggregates.serialized(function, function.createAggregationBuffer());
   }
 }

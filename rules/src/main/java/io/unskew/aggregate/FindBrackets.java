@@ -30,6 +30,10 @@ final class FindBrackets extends ObjectAggregate<Outline> {
     this.fractions = fractions;
   }
 
+  double resultBytes() {
+    return 2.0 * Long.BYTES * fractions.length;
+  }
+
   @Override
   public Outline createAggregationBuffer() {
     return new Outline();

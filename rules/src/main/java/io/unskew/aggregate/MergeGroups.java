@@ -26,10 +26,9 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Collect;
 import org.apache.spark.sql.catalyst.expressions.aggregate.CollectList;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.PercentileBase;
@@ -58,7 +57,7 @@ public final class MergeGroups {
    *
    * @param pieces the pieces that each hot partition's work deserves
    * @param groupPieces the pieces that its groups are divided among in the end
-   * @param groups about how many groups the largest hot partition has
+   * @param groups about how many groups the largest hot partition has; infinite if unknown
    */
   public MergeGroups(Split split, int[] pieces, int[] groupPieces, double groups) {
     this.split = split;
@@ -112,6 +111,9 @@ public final class MergeGroups {
     if (!keys.stream().allMatch(key -> RowOrdering.isOrderable(key.dataType()))) {
       throw new Declined(Reason.INDIVISIBLE, "a key cannot be joined on");
     }
+    List<AggregateFunction> calls =
+        functions.stream().map(AggregateExpression::aggregateFunction).toList();
+    Mergeability.require(calls);
     List<Alias> grouping = keys.stream().map(key -> Exprs.alias(key, "key")).toList();
     List<Alias> values =
         functions.stream().map(e -> Exprs.alias(e.resultAttribute(), "attached")).toList();
@@ -126,13 +128,10 @@ public final class MergeGroups {
         new MergeGroups(split, pieces, split.whole(), groups)
             .aggregate(grouping, functions, results, readers.get())
             .stored(split, "keep one result for all pieces");
-    boolean isSmall =
-        functions.stream()
-            .map(AggregateExpression::aggregateFunction)
-            .noneMatch(f -> f instanceof Collect || f instanceof UserDefinedExpression);
-    if (isSmall) {
-      perGroup = perGroup.within(groups * BYTES_PER_GROUP);
-    }
+    perGroup =
+        perGroup.within(
+            groups
+                * (BYTES_PER_GROUP + calls.stream().mapToDouble(MergeGroups::resultBytes).sum()));
     Spread joined =
         new Tiles(
                 new JoinSide(streamed.with(streamed.plan()), nullSafe(keys)),
@@ -143,11 +142,23 @@ public final class MergeGroups {
     return joined.with(Plans.project(output, joined.plan()));
   }
 
+  /** What a result adds to its group's row: without bound for an array or a sketch. */
+  private static double resultBytes(AggregateFunction function) {
+    if (function instanceof FindBrackets brackets) {
+      return brackets.resultBytes();
+    }
+    return function instanceof ImperativeAggregate && !UnsafeRow.isFixedLength(function.dataType())
+        ? Double.POSITIVE_INFINITY
+        : Long.BYTES;
+  }
+
   /** Join keys under which NULL equals NULL, as it does in a group. */
   private static List<Expression> nullSafe(List<? extends Expression> keys) {
     List<Expression> result = new ArrayList<>();
     for (Expression key : keys) {
-      result.add(new Coalesce(seq(List.of(key, Exprs.zeroOf(key.dataType())))));
+      if (!key.dataType().equals(DataTypes.NullType)) {
+        result.add(new Coalesce(seq(List.of(key, Exprs.zeroOf(key.dataType())))));
+      }
       result.add(new IsNull(key));
     }
     return keys.isEmpty() ? List.of(Exprs.literal(0, DataTypes.IntegerType)) : result;

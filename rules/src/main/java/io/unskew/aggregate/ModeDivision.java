@@ -26,7 +26,7 @@ final class ModeDivision extends ValueDivision {
     for (CountedValues values = new CountedValues(buffer); values.advance(); ) {
       int slice = sliceOf(values.entry(), slices);
       if (writers[slice] == null) {
-        writers[slice] = new CountedValues.Writer(buffer.length / slices * 9 / 8);
+        writers[slice] = new CountedValues.Writer(buffer.length / slices);
       }
       writers[slice].add(values, values.count());
     }

@@ -66,7 +66,11 @@ final class NarrowPercentiles {
     Object wanted = function.percentageExpression().eval(null);
     double[] fractions =
         wanted instanceof ArrayData array ? array.toDoubleArray() : new double[] {(double) wanted};
-    return Arrays.stream(fractions).map(f -> function.reverse() ? 1 - f : f).toArray();
+    // NaN passes Spark's check of the range, and reads the first value.
+    return Arrays.stream(fractions)
+        .map(f -> Double.isNaN(f) ? 0 : f)
+        .map(f -> function.reverse() ? 1 - f : f)
+        .toArray();
   }
 
   private static final class Narrow extends RowFunction {

@@ -23,6 +23,7 @@ import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
@@ -42,6 +43,9 @@ import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
  */
 public final class SplitAggregate extends Step {
   private static final double IN_ORDER_NANOS_PER_ROW = 200;
+
+  /** A slice of values is held in memory with its duplicates, which Spark's own merge drops. */
+  private static final double MAX_SLICE_BYTES = 256 << 20;
 
   private final BaseAggregateExec aggregate;
   private final Step child;
@@ -71,6 +75,7 @@ public final class SplitAggregate extends Step {
     if (reliesOnOrder(aggregate)) {
       return inOrder(split, child.split(split, split.piecesFor(load())));
     }
+    Mergeability.require(Aggregates.functions(aggregate));
     if (!Plans.needsDistribution(node())) {
       Spread input = child.split(split, atLeastOwnNeed(split, wanted));
       return input.with(Aggregates.over(aggregate, input.plan()));
@@ -101,7 +106,7 @@ public final class SplitAggregate extends Step {
     }
     split.used(readsBuffers ? Technique.TREE_MERGE : Technique.SALTED_AGGREGATE, input.counts());
 
-    MergeGroups merge = new MergeGroups(split, pieces, groups, estimatedGroups(split));
+    MergeGroups merge = new MergeGroups(split, pieces, groups, boundOfGroups(split, load().rows()));
     if (!aggregate.aggregateExpressions().isEmpty()
         && Aggregates.allInMode(aggregate, Aggregates.FINAL)) {
       repeatability.require(MergeGroups.dividedBuffers(aggregate, input.output()));
@@ -124,7 +129,13 @@ public final class SplitAggregate extends Step {
   /** Merging shrinks nothing unless a piece has many buffers: a tree is best when it is square. */
   private int[] piecesOfBuffers(Split split) {
     int[] pieces = split.piecesFor(load());
-    if (Aggregates.functions(aggregate).stream().anyMatch(MergeGroups::isDivided)) {
+    List<AggregateFunction> functions = Aggregates.functions(aggregate);
+    if (functions.stream().anyMatch(DivideValues::divides)
+        && split.largestOfHot(load().bytes())
+            > MAX_SLICE_BYTES * Arrays.stream(pieces).max().orElse(1)) {
+      throw new Declined(Reason.TOO_MANY_TASKS, "for slices that fit in memory");
+    }
+    if (functions.stream().anyMatch(MergeGroups::isDivided)) {
       return pieces;
     }
     int mapTasks =
@@ -132,8 +143,9 @@ public final class SplitAggregate extends Step {
     return split.each(hot -> Math.min(pieces[hot], (int) Math.ceil(Math.sqrt(mapTasks))));
   }
 
-  private double estimatedGroups(Split split) {
-    return split.largestOfHot(load().rows());
+  /** No operator below adds keys, so it can only add groups that are finer than the keys. */
+  private double boundOfGroups(Split split, double[] estimate) {
+    return groupsWithinKeys ? boundOf(split, estimate) : split.largestOfHot(estimate);
   }
 
   private Declined whyUndivided() {
@@ -158,7 +170,7 @@ public final class SplitAggregate extends Step {
         Aggregates.functions(aggregate).stream()
             .anyMatch(
                 f -> f instanceof ImperativeAggregate && !UnsafeRow.isFixedLength(f.dataType()));
-    return canGrow ? groups : groups.within(split.largestOfHot(load().bytes()));
+    return canGrow ? groups : groups.within(boundOfGroups(split, load().bytes()));
   }
 
   /**

@@ -3,6 +3,8 @@ package io.unskew.join;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Joins;
 import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 
@@ -20,13 +22,33 @@ final class HashChoice {
 
   /** Hashing a side whose unmatched rows are kept is no faster than sorting. */
   static Joins.Method of(
-      JoinType type, List<Expression> keys, double leftBytes, double rightBytes) {
+      JoinType type,
+      List<Expression> rightKeys,
+      Optional<Expression> condition,
+      double leftBytes,
+      double rightBytes) {
     boolean canHashLeft =
-        fits(leftBytes, keys) && !Joins.testsExistence(type) && !Joins.keepsUnmatchedLeft(type);
-    boolean canHashRight = fits(rightBytes, keys) && !Joins.keepsUnmatchedRight(type);
+        fits(leftBytes, rightKeys)
+            && !Joins.testsExistence(type)
+            && !Joins.keepsUnmatchedLeft(type);
+    boolean canHashRight =
+        fits(rightBytes, rightKeys)
+            && !Joins.keepsUnmatchedRight(type)
+            && !(Joins.testsExistence(type) && readsUnderKey(condition, rightKeys));
     if (canHashLeft && (!canHashRight || leftBytes < rightBytes)) {
       return Joins.Method.HASH_LEFT;
     }
     return canHashRight ? Joins.Method.HASH_RIGHT : Joins.Method.SORT;
+  }
+
+  /**
+   * In {@code a % 3 = b % 3 AND b > a}, rows with equal keys do not match alike. The hash join of
+   * early patches keeps only one of them (SPARK-52873).
+   */
+  private static boolean readsUnderKey(Optional<Expression> condition, List<Expression> keys) {
+    return condition.isPresent()
+        && keys.stream()
+            .filter(key -> !(key instanceof Attribute))
+            .anyMatch(key -> !key.references().intersect(condition.get().references()).isEmpty());
   }
 }

@@ -1,6 +1,7 @@
 package io.unskew.join;
 
 import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.optional;
 
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Joins;
@@ -51,7 +52,8 @@ public final class HashColdJoins {
     Joins.Method method =
         HashChoice.of(
             join.joinType(),
-            list(join.leftKeys()),
+            list(join.rightKeys()),
+            optional(join.condition()),
             largestTaskBytes.applyAsDouble(left),
             largestTaskBytes.applyAsDouble(right));
     if (method == Joins.Method.SORT

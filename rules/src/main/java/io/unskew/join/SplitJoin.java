@@ -98,10 +98,10 @@ public final class SplitJoin extends Step {
     boolean matchesLeft = (keepsLeft || Joins.testsExistence(type)) && !rightRows.isWhole();
     boolean matchesRight = keepsRight && !leftRows.isWhole();
     if (!rightRows.isWhole() || matchesRight) {
-      leftRows = forManyTiles(split, left, leftRows);
+      leftRows = forManyTiles(split, left, list(join.leftKeys()), leftRows);
     }
     if (!leftRows.isWhole() || matchesLeft) {
-      rightRows = forManyTiles(split, right, rightRows);
+      rightRows = forManyTiles(split, right, list(join.rightKeys()), rightRows);
     }
     if (!matchesLeft && !matchesRight) {
       return joinTiles(
@@ -135,8 +135,8 @@ public final class SplitJoin extends Step {
    * Each tile computes its side anew. After {@code dropDuplicates(k)} each would keep the row that
    * reached it first, and rows of one key would be joined with different ones.
    */
-  private static Spread forManyTiles(Split split, Step side, Spread rows) {
-    side.requireRerunnable();
+  private static Spread forManyTiles(Split split, Step side, List<Expression> keys, Spread rows) {
+    side.requireRerunnable(keys);
     boolean combinesRows =
         Plans.exists(side.node(), node -> Aggregates.isKnown(node) || node instanceof WindowExec);
     return combinesRows && !Repeatability.of(side.node()).isExact()

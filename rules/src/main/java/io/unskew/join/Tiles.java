@@ -51,7 +51,8 @@ public final class Tiles {
   /** Joins each tile by hash if a side is small enough, so that the other needs no sort. */
   public Spread join(JoinType type, Optional<Expression> condition) {
     Joins.Method method =
-        HashChoice.of(type, left.keys(), left.rows().largestBytes(), right.rows().largestBytes());
+        HashChoice.of(
+            type, right.keys(), condition, left.rows().largestBytes(), right.rows().largestBytes());
     return join(method, type, condition);
   }
 

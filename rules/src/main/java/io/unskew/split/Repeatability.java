@@ -35,6 +35,7 @@ import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.window.WindowExec;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
+import org.apache.spark.sql.types.CalendarIntervalType;
 
 /**
  * Which of a plan's rows and columns would come out the same if its tasks ran again, as they do
@@ -52,6 +53,10 @@ public final class Repeatability {
   private Repeatability(SparkPlan plan, BitSet changing, boolean rowsChange) {
     this.columns = Plans.output(plan);
     this.changing = changing;
+    // Spark leaves the bytes of an earlier row in the space of a NULL interval.
+    changing.or(
+        where(
+            columns, c -> c.dataType().existsRecursively(CalendarIntervalType.class::isInstance)));
     this.rowsChange = rowsChange;
   }
 

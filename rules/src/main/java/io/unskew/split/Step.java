@@ -1,14 +1,19 @@
 package io.unskew.split;
 
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.stats.Load;
+import java.util.List;
 import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.execution.ExpandExec;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
 /**
  * One operator of a region: a run of operators that share the partitioning of their shuffles. A
@@ -51,6 +56,18 @@ public abstract class Step {
     return split.each(hot -> Math.max(own[hot], wanted[hot]));
   }
 
+  /** An estimate as a bound for any hot partition: none, if an operator below multiplies rows. */
+  protected final double boundOf(Split split, double[] estimate) {
+    boolean multiplies =
+        Plans.exists(
+            node,
+            below ->
+                below instanceof BaseJoinExec
+                    || below instanceof GenerateExec
+                    || below instanceof ExpandExec);
+    return multiplies ? Double.POSITIVE_INFINITY : split.largestOfHot(estimate);
+  }
+
   /** The cold and the hot branch each get a copy of the operator, which must not show. */
   protected final void requireDeterministic() {
     if (!Plans.isDeterministic(node)) {
@@ -58,11 +75,15 @@ public abstract class Step {
     }
   }
 
-  /** Declines if evaluating this step's rows more than once would run a user's code again. */
-  public final void requireRerunnable() {
+  /**
+   * Declines if evaluating this step's rows and their keys more than once would run a user's code
+   * again.
+   */
+  public final void requireRerunnable(List<Expression> keys) {
     Predicate<Expression> isUserCode =
         e -> e instanceof UserDefinedExpression && !(e instanceof AggregateFunction);
-    if (Plans.exists(node, operator -> Plans.hasExpression(operator, isUserCode))) {
+    if (keys.stream().anyMatch(key -> Exprs.exists(key, isUserCode))
+        || Plans.exists(node, operator -> Plans.hasExpression(operator, isUserCode))) {
       throw new Declined(Reason.NON_DETERMINISTIC, "a user-defined function would run again");
     }
   }

@@ -85,7 +85,7 @@ final class SamplingIterator extends AbstractIterator<InternalRow> {
     try {
       UnsafeRow projected = values.apply(row);
       return projected.getSizeInBytes() > MAX_VALUE_BYTES ? null : projected.copy().getBytes();
-    } catch (RuntimeException notForUsToRaise) {
+    } catch (Exception notForUsToRaise) {
       // The query may drop this row before it evaluates the column.
       return null;
     }
