@@ -5,12 +5,13 @@ import re
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from urllib.parse import urljoin
 from urllib.request import urlopen
 
 import pandas as pd
 from checks import FORCED, assert_reported, compare, configure, events, report
-from pyspark.sql import SparkSession, Window
+from pyspark.sql import Row, SparkSession, Window
 from pyspark.sql import functions as F
 
 session = SparkSession.builder.appName("events").getOrCreate()
@@ -55,6 +56,26 @@ def run_with_default_settings(spark: SparkSession) -> None:
     spark.sparkContext.setJobDescription(None)
 
 
+def compare_table_function(spark: SparkSession) -> None:
+    """PARTITION BY needs no shuffle after this join, so the join must keep each key whole."""
+
+    @F.udtf(returnType="n: long")
+    class Count:
+        rows = 0
+
+        def eval(self, row: Row) -> None:
+            self.rows += 1
+
+        def terminate(self) -> Iterator[tuple[int]]:
+            yield (self.rows,)
+
+    spark.udtf.register("count_rows", Count)
+    users = spark.range(0, 1000, 1, 2).selectExpr("id AS user_id")
+    events(spark, 2000).join(users, "user_id").createOrReplaceTempView("joined")
+    sql = "SELECT max(n) FROM count_rows(TABLE(joined) PARTITION BY user_id)"
+    assert_reported(compare(spark, lambda: spark.sql(sql)), "declined", "layout")
+
+
 def compare_udfs(spark: SparkSession) -> None:
     configure(spark, FORCED)
     rows = events(spark, 2000)
@@ -95,4 +116,5 @@ tab_url = f"{session.sparkContext.uiWebUrl}/unskew/"
 run_with_default_settings(session)
 browse(tab_url, "--screenshot=unskew-tab.png")
 compare_udfs(session)
+compare_table_function(session)
 check_markup_stays_text(session, tab_url)

@@ -208,6 +208,8 @@ class JoinTest {
     Sessions.inBoth(session -> session.udf().register("same", same, DataTypes.LongType));
     String computed = "(SELECT k, same(max(w)) AS x FROM dims GROUP BY k)";
     Comparison.of(join("LEFT", FACTS, computed, "l.k = r.k")).isDeclined(Reason.NON_DETERMINISTIC);
+    Comparison.of("SELECT /*+ SHUFFLE_HASH(r) */ * FROM facts l JOIN dims r ON l.k = same(r.k)")
+        .isDeclined(Reason.NON_DETERMINISTIC);
   }
 
   @Test

@@ -136,4 +136,12 @@ class SparkLinesTest {
             .isRewritten(Technique.MAP_RANGES);
     assertThat(comparison.plan()).doesNotContain("SortMergeJoin");
   }
+
+  /** The hash join of early patches would drop some of them (SPARK-52873). */
+  @Test
+  void keepsRowsWithEqualKeysThatAConditionTellsApart() {
+    Comparison.of(
+            "SELECT a.id FROM facts a SEMI JOIN facts b ON a.id % 3 = b.id % 3 AND b.id > a.id")
+        .isRewritten(Technique.MAP_RANGES);
+  }
 }

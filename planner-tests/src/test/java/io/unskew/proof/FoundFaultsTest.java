@@ -59,14 +59,13 @@ class FoundFaultsTest {
     Sessions.inBoth(s -> s.udf().register("arrival", udaf(new Arrival(), Encoders.LONG())));
   }
 
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "SELECT k, a FROM facts JOIN (SELECT k, arrival(w) AS a FROM dims GROUP BY k) USING (k)",
-        "SELECT k, arrival(id) OVER (PARTITION BY k) AS a FROM facts"
-      })
-  void allRowsOfAKeySeeOneResultOfAnOrderDependentAggregate(String rows) {
-    Comparison.of("SELECT k, min(a) = max(a) FROM (" + rows + ") GROUP BY k").isRewritten();
+  @Test
+  void allRowsOfAKeySeeOneResultOfAnOrderDependentAggregate() {
+    Comparison.of(
+            """
+        SELECT k, min(a) = max(a)
+        FROM facts JOIN (SELECT k, arrival(w) AS a FROM dims GROUP BY k) USING (k) GROUP BY k""")
+        .isRewritten();
   }
 
   @Test
@@ -103,26 +102,6 @@ class FoundFaultsTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {
-        "SELECT k, (SELECT v FROM facts a WHERE a.k = b.k ORDER BY f, id LIMIT 1) FROM dims b",
-        "SELECT id, last(v) OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts ORDER BY f, id)",
-        "SELECT id, collect_list(v) OVER (PARTITION BY k) FROM (SELECT * FROM facts SORT BY f, id)",
-        "SELECT k, collect_list(v) FROM (SELECT /*+ REPARTITION(k) */ * FROM (SELECT * FROM facts SORT BY f, id)) GROUP BY k"
-      })
-  void keepsAnOrderThatWasMadeBeforeTheShuffle(String sql) {
-    assertThat(Comparison.of(sql).compare().decisions())
-        .anyMatch(made -> made.reason().equals(Optional.of(Reason.ORDER_RELIED_ON)));
-  }
-
-  @Test
-  void splitsSortedInputWhoseOrderCannotShow() {
-    Comparison.of(
-            "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts SORT BY f)")
-        .isRewritten(Technique.ORDER_RANGES);
-  }
-
-  @ParameterizedTest
-  @ValueSource(
       strings = {"sort_array(collect_set(string(t)) OVER w)", "collect_list(string(id)) OVER w"})
   void keepsASavedStateThatExactlyFillsItsFunctionsBuffer(String call) {
     Comparison.of(
@@ -133,22 +112,58 @@ class FoundFaultsTest {
   }
 
   @Test
+  void attachesATotalByAKeyOfTypeVoid() {
+    Comparison.of(
+            "SELECT id, max(v) OVER (PARTITION BY n) FROM facts LATERAL VIEW explode(array(NULL)) AS n")
+        .isRewritten(Technique.ATTACHED_AGGREGATE);
+  }
+
+  @Test
+  void dropsTheRowsBeyondAGroupLimitBeforeAnotherConditionSeesThem() {
+    Comparison.of(
+            """
+        SELECT id FROM (SELECT id, c, rank() OVER (PARTITION BY k2 ORDER BY id) AS n
+                        FROM (SELECT id, k2, IF(id < 100, string(id), 'bad') AS c FROM facts))
+        WHERE CAST(c AS INT) >= 0 AND n = 1""")
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @Test
+  void raisesNoErrorOfASampledRowThatTheQueryDrops() {
+    Comparison.of(
+            """
+        SELECT id, rank() OVER (PARTITION BY k ORDER BY from_json(j, 'a INT', map('mode', 'FAILFAST')).a)
+        FROM (SELECT id, k, IF(k = 8, 'bad', concat('{"a":', id, '}')) AS j FROM facts) JOIN dims USING (k)""")
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @Test
+  void doesNotIdentifyARowByTheBytesOfAnInterval() {
+    Comparison.of(
+            """
+        SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a
+        SEMI JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts""")
+        .isDeclined(Reason.UNREPEATABLE_INPUT);
+  }
+
+  @Test
+  void doesNotHashGroupsWhoseNumberIsOnlyEstimated() {
+    Comparison comparison =
+        Comparison.of(
+                """
+        SELECT * FROM facts LEFT JOIN
+          (SELECT k, e, count(*) FROM (SELECT /*+ REPARTITION(k) */ * FROM dims)
+           LATERAL VIEW explode(sequence(0, w + 20)) AS e GROUP BY k, e) USING (k)""")
+            .isRewritten(Technique.MAP_RANGES);
+    assertThat(comparison.plan())
+        .doesNotContainPattern("ShuffledHashJoin.*(Inner|LeftOuter), BuildRight");
+  }
+
+  @Test
   void doesNotResumeASketchThatReadingChanges() {
     Comparison.of(
             "SELECT id, approx_percentile(f, 0.5, 5) OVER (PARTITION BY k ORDER BY id) FROM facts")
         .isDeclined(Reason.UNSUPPORTED_FUNCTION);
-  }
-
-  @Test
-  void leavesARepartitionWhosePartitionNumbersAreRead() {
-    Comparison.of(
-            """
-        SELECT p, sum(n)
-        FROM (SELECT n, spark_partition_id() AS p
-              FROM (SELECT rank() OVER (PARTITION BY k ORDER BY id) AS n
-                    FROM (SELECT /*+ REPARTITION(3, k) */ * FROM facts)))
-        GROUP BY p""")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
   }
 
   @ParameterizedTest

@@ -7,6 +7,7 @@ import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
+import io.unskew.split.Marks;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,10 +73,12 @@ public final class UnskewExec extends PlanNode {
     return PieceRDD.select(list(children()).stream().map(SparkPlan::execute).toList(), tasks);
   }
 
-  /** Twin stages hold the same rows however each was split, so either may be reused. */
+  /**
+   * Twin stages hold the same rows however each was split, unless a user's code sees the pieces.
+   */
   @Override
   public SparkPlan doCanonicalize() {
-    return original.canonicalized();
+    return Marks.SEEN_BY_USER_CODE.isOn(original) ? this : original.canonicalized();
   }
 
   @Override

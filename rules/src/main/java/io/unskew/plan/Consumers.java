@@ -5,6 +5,7 @@ import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
+import io.unskew.exec.ChainPiecesExec;
 import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
 import io.unskew.split.Spread;
@@ -14,14 +15,19 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
 import org.apache.spark.sql.execution.BaseScriptTransformationExec;
+import org.apache.spark.sql.execution.CoalesceExec;
+import org.apache.spark.sql.execution.CollectLimitExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
 import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.MapPartitionsExec;
 import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.python.MapInBatchExec;
 
 /**
  * What the operators above a node, and whoever runs the stage, can notice of the way its rows are
@@ -30,10 +36,15 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
  * @param layout who sees the partitions
  * @param seesOrder whether the order of the rows reaches anyone
  * @param needsOrder whether an operator requires an order that it expects from this node
- * @param orderedAggregate an aggregate above whose result depends on the order, if any
+ * @param takesPieces whether consecutive pieces will do for one sorted partition
+ * @param objection what an operator above has against any split
  */
 record Consumers(
-    Layout layout, boolean seesOrder, boolean needsOrder, Optional<SparkPlan> orderedAggregate) {
+    Layout layout,
+    boolean seesOrder,
+    boolean needsOrder,
+    boolean takesPieces,
+    Optional<Declined> objection) {
   enum Layout {
     /** An exchange, or a join or aggregate that has used the partitioning up. */
     NOBODY,
@@ -45,7 +56,8 @@ record Consumers(
 
   static Consumers ofStage(SparkPlan root) {
     boolean isLast = !Marks.FEEDS_EXCHANGE.isOn(root);
-    return new Consumers(isLast ? Layout.RESULT : Layout.NOBODY, isLast, false, Optional.empty());
+    return new Consumers(
+        isLast ? Layout.RESULT : Layout.NOBODY, isLast, false, true, Optional.empty());
   }
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
@@ -54,6 +66,8 @@ record Consumers(
         || node instanceof MapPartitionsExec
         || node instanceof BaseScriptTransformationExec
         || node.nodeName().contains("MapIn")
+        || node.nodeName().contains("UDTF")
+        || (node instanceof GenerateExec && MapRows.inputOf(node).isEmpty())
         || Plans.hasExpression(node, SparkPartitionID.class::isInstance);
   }
 
@@ -62,21 +76,43 @@ record Consumers(
     boolean usesUp = Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
     boolean sorts = node instanceof SortExec;
     boolean onlyMaps = node instanceof ProjectExec || node instanceof FilterExec;
-    boolean isOrdered =
-        Aggregates.isKnown(node) && SplitAggregate.reliesOnOrder((BaseAggregateExec) node);
+    boolean wantsOnePartition =
+        sorts
+            || node instanceof CoalesceExec
+            || node instanceof CollectLimitExec
+            || isOpaque(node)
+            || !Plans.isDeterministic(node);
     return new Consumers(
         isOpaque(node)
             ? Layout.USER_CODE
             : usesUp && layout == Layout.RESULT ? Layout.NOBODY : layout,
         !sorts && (seesOrder || !onlyMaps),
-        (!sorts && needsOrder) || node.requiredChildOrdering().apply(child).nonEmpty(),
-        isOrdered ? Optional.of(node) : orderedAggregate);
+        (!sorts && needsOrder)
+            || node.requiredChildOrdering().apply(child).nonEmpty()
+            || isOrderedAsWhole(node),
+        takesPieces && !wantsOnePartition,
+        objectionOf(node).or(() -> objection));
+  }
+
+  private static Optional<Declined> objectionOf(SparkPlan node) {
+    // The samples of randomSplit are disjoint only if each sees the same sorted partitions.
+    if ((node instanceof SampleExec sample && Marks.SORTED.isOn(sample.child()))
+        || (Aggregates.isKnown(node) && SplitAggregate.reliesOnOrder((BaseAggregateExec) node))) {
+      return Optional.of(new Declined(Reason.ORDER_RELIED_ON, node.nodeName()));
+    }
+    return node instanceof MapInBatchExec batches && batches.isBarrier()
+        ? Optional.of(new Declined(Reason.LAYOUT_RELIED_ON, "a barrier stage"))
+        : Optional.empty();
+  }
+
+  private static boolean isOrderedAsWhole(SparkPlan node) {
+    return Marks.UNDER_ORDER_BY.isOn(node) && node.outputPartitioning().numPartitions() == 1;
   }
 
   /** Declines if splitting {@code region} would undo something that the query asked for. */
   void requireFreedom(SparkPlan region) {
-    if (orderedAggregate.isPresent()) {
-      throw new Declined(Reason.ORDER_RELIED_ON, orderedAggregate.get().nodeName());
+    if (objection.isPresent()) {
+      throw objection.get();
     }
     if (seesRepartition(region)) {
       throw new Declined(Reason.LAYOUT_RELIED_ON, "");
@@ -100,18 +136,22 @@ record Consumers(
 
   /** Whether the pieces must be in the order that {@code region} returns its partitions in. */
   boolean wantOrderOf(SparkPlan region) {
-    return needsOrder || (seesOrder && isMarkedSorted(region));
+    return needsOrder || isOrderedAsWhole(region) || (seesOrder && isMarkedSorted(region));
   }
 
   /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
-  static Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
+  Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
     SparkPlan sorted = Plans.sorted(ordering, hot.plan());
     boolean piecesFollowOrder =
         sorted == hot.plan() && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
-    if (region.partitions() == 1 && !ordering.isEmpty() && !hot.isWhole() && !piecesFollowOrder) {
+    if (region.partitions() > 1 || ordering.isEmpty() || hot.isWhole()) {
+      return hot.with(sorted);
+    } else if (!piecesFollowOrder) {
       throw new Declined(Reason.ORDER_RELIED_ON, "ORDER BY");
     }
-    return hot.with(sorted);
+    return takesPieces
+        ? hot.with(sorted)
+        : new Spread(new ChainPiecesExec(hot.counts(), sorted), new int[] {1});
   }
 
   private static boolean isMarkedSorted(SparkPlan node) {

@@ -35,11 +35,14 @@ public final class MarkReliance extends GuardedRule {
     if (isSort) {
       Marks.AT_SORT.set(node, true);
       Marks.AT_SORT.set(node.children().head(), true);
+      Marks.UNDER_ORDER_BY.set(node.children().head(), ((SortExec) node).global());
     }
     boolean makesLayout =
         node instanceof Exchange || Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
     boolean repartitions = node instanceof ShuffleExchangeLike e && Plans.isRepartition(e);
-    boolean passesLayout = !makesLayout && !Consumers.isOpaque(node);
+    boolean replacesColumns =
+        Consumers.isOpaque(node) && node.outputSet().intersect(node.inputSet()).isEmpty();
+    boolean passesLayout = !makesLayout && !replacesColumns;
     for (SparkPlan child : Plans.children(node)) {
       mark(
           child,

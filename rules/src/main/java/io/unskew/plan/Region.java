@@ -5,6 +5,7 @@ import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.join.SplitJoin;
 import io.unskew.split.MapRows;
+import io.unskew.split.Marks;
 import io.unskew.split.ReadBuckets;
 import io.unskew.split.ReadShuffle;
 import io.unskew.split.ShuffleInput;
@@ -16,6 +17,7 @@ import io.unskew.window.SplitWindow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
@@ -67,8 +69,14 @@ final class Region {
           && reachesKeyedWork(node.children().head(), isProbed);
     }
     boolean probes = node instanceof BroadcastHashJoinExec;
-    return (probes || node instanceof ProjectExec || node instanceof FilterExec)
-        && reachesKeyedWork(MapRows.inputOf(node).orElseThrow(), isProbed || probes);
+    if (!(probes || node instanceof ProjectExec || node instanceof FilterExec)) {
+      return false;
+    }
+    SparkPlan input = MapRows.inputOf(node).orElseThrow();
+    // Where Spark dropped a sort, the order must be restored while its columns are still there.
+    boolean isAboveSort =
+        Marks.AT_SORT.isOn(input) || (Marks.SORTED.isOn(input) && !Marks.SORTED.isOn(node));
+    return !isAboveSort && reachesKeyedWork(input, isProbed || probes);
   }
 
   private static void collectInputs(SparkPlan node, List<ShuffleInput> inputs) {
@@ -118,7 +126,7 @@ final class Region {
     } else if (Plans.isShuffledJoin(node)) {
       return SplitJoin.of((BaseJoinExec) node, children.get(0), children.get(1));
     } else if (Aggregates.isKnown(node)) {
-      int keys = inputs.get(0).keys().size();
+      int keys = Set.copyOf(inputs.get(0).keys()).size();
       return new SplitAggregate((BaseAggregateExec) node, children.get(0), keys);
     } else if (node instanceof WindowExec window) {
       return new SplitWindow(window, children.get(0));

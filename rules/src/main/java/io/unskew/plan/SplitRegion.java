@@ -8,6 +8,7 @@ import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
 import io.unskew.decision.Slots;
+import io.unskew.split.Marks;
 import io.unskew.split.RowOrder;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
@@ -56,7 +57,7 @@ final class SplitRegion {
       Split split = new Split(root, region.inputs(), model, slots);
       List<SortOrder> ordering = consumers.wantOrderOf(root) ? RowOrder.of(root) : List.of();
       Spread hot =
-          Consumers.inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
+          consumers.inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
       remedy = split.remedy();
       if (!model.isWorthwhile(split.savedNanos())) {
         throw new Declined(Reason.NOT_WORTHWHILE, "");
@@ -68,6 +69,7 @@ final class SplitRegion {
       if (Settings.isOn(root.conf(), Settings.DRY_RUN)) {
         throw new Declined(Reason.DRY_RUN, "");
       }
+      Marks.SEEN_BY_USER_CODE.set(root, consumers.layout() == Consumers.Layout.USER_CODE);
       Decision decision = new Decision(subject, skew, remedy, null);
       return new Outcome(tasks.replaceHot(model, steps.load(), hot, ordering, decision), decision);
     } catch (Declined why) {

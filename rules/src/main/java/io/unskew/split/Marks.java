@@ -14,6 +14,10 @@ public enum Marks {
   SORTED,
   /** The node is such a sort, or its input, which stands for it once Spark has dropped it. */
   AT_SORT,
+  /** The node is the input of an ORDER BY, which Spark may drop if that is one sorted partition. */
+  UNDER_ORDER_BY,
+  /** The node is the root of a region whose partitions a user's code sees. */
+  SEEN_BY_USER_CODE,
   /** The node is the root of a stage whose rows go to an exchange. */
   FEEDS_EXCHANGE;
 

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.MapOutputStatistics;
+import org.apache.spark.SparkConf;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
@@ -21,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A finished hash shuffle that a region reads, with all that is known about it. */
 public final class ShuffleInput {
-  private static final int MAX_MEASURED_PARTITIONS = 2000;
 
   private final SparkPlan read;
   private final ShuffleQueryStageExec stage;
@@ -76,7 +76,8 @@ public final class ShuffleInput {
 
   /** False where Spark reports one average size for most blocks. */
   public boolean hasMeasuredBlocks() {
-    return partitions() <= MAX_MEASURED_PARTITIONS;
+    SparkConf conf = stage.sparkContext().conf();
+    return partitions() <= conf.getInt("spark.shuffle.minNumPartitionsToHighlyCompress", 2000);
   }
 
   public Optional<KeySampleExec> sampler() {

@@ -5,8 +5,8 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 
 /**
- * A sort within partitions, or a limit per window group that only saves work for the filter above
- * it. The parallel plan leaves both out: each step sorts what it needs, if it needs to.
+ * A sort within partitions, or a limit per window group. The parallel plan leaves both out: each
+ * step sorts what it needs, and the window applies the limit.
  */
 public final class SkipOrdering extends Step {
   private static final double NANOS_PER_ROW = 100;
