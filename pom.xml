@@ -33,9 +33,9 @@
     <scala.binary.version>2.13</scala.binary.version>
     <!-- Other lines get their own class folders, so that no jar has classes built for another. -->
     <classes.suffix/>
-    <!-- Other lines leave out the golden plans and the proofs, which are written for 4.1. -->
+    <!-- The golden plans and most proofs are written for 4.1, and the random queries for 4.x. -->
     <excluded.tests>none</excluded.tests>
-    <tests.of.default.line>%regex[io.unskew.(golden|proof).*]</tests.of.default.line>
+    <tests.of.default.line>%regex[io.unskew.(golden|proof.(?!Random|Found|Trial|Tally|Effort)).*]</tests.of.default.line>
     <!-- Only the extension is installed; it contains the rules. -->
     <maven.install.skip>true</maven.install.skip>
     <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
@@ -129,7 +129,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
-          <argLine>-Xmx3g -Xss4m @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
+          <!-- Tests run much code briefly, which does not repay the optimizing compiler. -->
+          <argLine>-Xmx3g -Xss4m -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
           </environmentVariables>
@@ -147,7 +148,7 @@
         <scala.binary.version>2.12</scala.binary.version>
         <spark-testing-base.version>3.5.0_1.5.2</spark-testing-base.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>${tests.of.default.line}</excluded.tests>
+        <excluded.tests>%regex[io.unskew.(golden|proof).*]</excluded.tests>
       </properties>
     </profile>
     <profile>

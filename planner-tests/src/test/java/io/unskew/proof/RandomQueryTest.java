@@ -34,7 +34,7 @@ class RandomQueryTest {
         PropertyLifecycleContext context, PropertyExecutor property) throws Throwable {
       context
           .attributes()
-          .setTries(Integer.getInteger("unskew.proof.queries", Effort.pick(20, 120, 10_000)));
+          .setTries(Integer.getInteger("unskew.proof.queries", Effort.pick(200, 500, 10_000)));
       context.attributes().setSeed(System.getProperty("unskew.proof.seed", "1").strip());
       return property.execute();
     }
@@ -52,6 +52,8 @@ class RandomQueryTest {
     // Compiling is most of the cost of a tiny query, so only whole-stage runs pay for it.
     boolean compiles = Boolean.parseBoolean(settings.get("spark.sql.codegen.wholeStage"));
     settings.put("spark.sql.codegen.factoryMode", compiles ? "FALLBACK" : "NO_CODEGEN");
+    // Spark would describe the plan to its UI after every stage.
+    settings.put("spark.sql.ui.explainMode", "simple");
     Trial trial = Trial.run(Sessions.unskew(), settings, query.sql());
     assertThat(trial.wasRejected()).as("%s for %s", trial.failure(), query).isFalse();
     if (TALLY.addQuery(trial.decisions()) || trial.hasFailed()) {

@@ -55,7 +55,11 @@ record Trial(
         errorClass = known.getCondition();
       }
     }
-    return errorClass.isEmpty() ? type : errorClass;
+    // An overflowing decimal sum has two classes. Which one Spark raises depends on which task is
+    // first.
+    return errorClass.isEmpty()
+        ? type
+        : errorClass.replace("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "ARITHMETIC_OVERFLOW");
   }
 
   Optional<String> differenceFrom(Trial plain) {

@@ -73,6 +73,8 @@ public final class Sessions {
         .config("spark.default.parallelism", "64")
         .config("spark.buffer.pageSize", "1m")
         .config("spark.sql.codegen.cache.maxEntries", "2000")
+        // Lets both sessions share generated classes. The tests on executor processes leave it on.
+        .config("spark.sql.artifact.isolation.enabled", "false")
         .config("spark.sql.warehouse.dir", Path.of("target", "warehouse").toUri().toString());
     DEFAULTS.forEach(builder::config);
     return builder.getOrCreate();

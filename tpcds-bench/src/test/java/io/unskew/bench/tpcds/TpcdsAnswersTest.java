@@ -11,14 +11,18 @@ import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.adaptive.AQEPropagateEmptyRelation;
 import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,12 +35,14 @@ class TpcdsAnswersTest {
   /** The standard has two million of these at any scale; the first ones cover what queries ask. */
   private static final int DEMOGRAPHICS = 9800;
 
+  private static final Path GOLDEN = Path.of("src", "test", "golden", "uniform-decisions.txt");
+
   @TempDir Path folder;
 
   /** File name patterns: those of {@code unskew.proof.tpcds}, or more as the effort grows. */
   private static List<String> chosen() {
     String effort = System.getProperty("unskew.proof", "quick").strip().toLowerCase(Locale.ROOT);
-    String usual = Map.of("quick", "q98", "ci", "q3,q47,q98", "full", "*").get(effort);
+    String usual = Map.of("quick", "q98", "ci", "q4*,q5*,q98", "full", "*").get(effort);
     return List.of(System.getProperty("unskew.proof.tpcds", usual).split(","));
   }
 
@@ -53,6 +59,9 @@ class TpcdsAnswersTest {
                 List<String> expected = run(spark, query, "false");
                 // The default settings rewrite nothing this small, so that was Spark's own plan.
                 assertThat(isRewritten(spark)).as("%s by default", query.name()).isFalse();
+                if (hotShare == 0) {
+                  assertGoldenDecisions(spark, query.name());
+                }
                 assertThat(run(spark, query, "true")).as(query.name()).isEqualTo(expected);
                 counts.merge("queries", 1, Integer::sum);
                 counts.merge("rewritten", isRewritten(spark) ? 1 : 0, Integer::sum);
@@ -62,6 +71,31 @@ class TpcdsAnswersTest {
       System.out.println("TPC-DS, hot share " + hotShare + ": " + counts);
     }
     assertThat(counts.get("rewritten")).isGreaterThan(counts.get("queries") / 2);
+  }
+
+  /** {@code -Dgolden.update} records the query's line anew. */
+  private static void assertGoldenDecisions(SparkSession spark, String name) throws IOException {
+    String actual =
+        DecisionLog.of(spark).recent().stream()
+            .collect(
+                Collectors.groupingBy(
+                    made -> made.reason().orElseThrow(),
+                    TreeMap::new,
+                    Collectors.mapping(
+                        made -> made.operator() + made.subject().keyColumns(),
+                        Collectors.toCollection(TreeSet::new))))
+            .toString();
+    Map<String, String> golden = new TreeMap<>();
+    Files.readAllLines(GOLDEN).stream()
+        .map(line -> line.split(" ", 2))
+        .forEach(line -> golden.put(line[0], line[1]));
+    if (System.getProperty("golden.update") == null) {
+      assertThat(actual).as("the decisions for %s", name).isEqualTo(golden.get(name));
+    } else {
+      golden.put(name, actual);
+      Files.write(
+          GOLDEN, golden.keySet().stream().map(key -> key + " " + golden.get(key)).toList());
+    }
   }
 
   private static boolean isRewritten(SparkSession spark) {
@@ -126,6 +160,9 @@ class TpcdsAnswersTest {
         .config("spark.sql.shuffle.partitions", 3)
         .config("spark.sql.autoBroadcastJoinThreshold", -1)
         .config("spark.sql.codegen.cache.maxEntries", 2000)
+        .config("spark.sql.artifact.isolation.enabled", false)
+        // An empty stage cuts the plan short, and how much has run by then is a matter of timing.
+        .config("spark.sql.adaptive.optimizer.excludedRules", AQEPropagateEmptyRelation.ruleName())
         // At this scale some queries divide by zero.
         .config("spark.sql.ansi.enabled", false)
         .getOrCreate();
