@@ -59,7 +59,7 @@ class RandomWindowTest {
                 Arbitraries.of("lag", "lead"),
                 Arbitraries.integers().between(-3, 25),
                 Arbitraries.of("", "IGNORE NULLS"))
-            .as("%s(v, %d, id) %s OVER (@, id)"::formatted);
+            .as("%s(v, %d, -1) %s OVER (@, id)"::formatted);
     return Arbitraries.oneOf(
         framed, offset, Arbitraries.of("row_number() OVER (@, id)", "ntile(4) OVER (@, id)"));
   }

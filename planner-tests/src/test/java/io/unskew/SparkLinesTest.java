@@ -144,4 +144,15 @@ class SparkLinesTest {
             "SELECT a.id FROM facts a SEMI JOIN facts b ON a.id % 3 = b.id % 3 AND b.id > a.id")
         .isRewritten(Technique.MAP_RANGES);
   }
+
+  @Test
+  void givesNoRangeFewerRowsThanAnOffsetWhoseDefaultIsAColumn() {
+    Comparison.of(
+            "SELECT id, lag(v, 9, id) IGNORE NULLS OVER (ORDER BY id) FROM facts WHERE id < 30")
+        .with("spark.unskew.forcedSplits", 15)
+        .isRewritten(Technique.ORDER_RANGES);
+    Comparison.of("SELECT id, lag(v, 9, id) OVER (ORDER BY id) FROM facts WHERE id < 30")
+        .with("spark.unskew.forcedSplits", 15)
+        .isRewritten(Technique.ORDER_RANGES);
+  }
 }

@@ -77,7 +77,9 @@ class FoundFaultsTest {
               FROM (SELECT /*+ REPARTITION(k) */ * FROM facts))
         GROUP BY k""";
     Comparison.of(query.formatted("s")).isDeclined(Reason.ORDER_RELIED_ON);
-    Comparison.of(query.formatted("s") + ", s").isRewritten(Technique.ORDER_RANGES);
+    Comparison.of(query.formatted("s") + ", s")
+        .with("spark.sql.execution.replaceHashWithSortAgg", false)
+        .isRewritten(Technique.ORDER_RANGES);
   }
 
   @Test

@@ -139,7 +139,7 @@ class FoundFunctionFaultsTest {
 
   @Test
   void doesNotDivideASketchThatCannotBeEmpty() {
-    assumeTrue(Sessions.plain().catalog().functionExists("theta_intersection_agg"));
+    assumeTrue(Sessions.plain().version().startsWith("4.1."), "the function is like this in 4.1");
     Comparison.of(
             """
         SELECT k, size(collect_set(v)),

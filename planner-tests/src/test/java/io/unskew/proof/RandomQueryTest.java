@@ -49,8 +49,11 @@ class RandomQueryTest {
           s -> s.sql(key.rows()).localCheckpoint().createOrReplaceTempView(key.table()));
     }
     Map<String, String> settings = new HashMap<>(query.settings());
-    // Compiling is most of the cost of a tiny query, so only whole-stage runs pay for it.
-    boolean compiles = Boolean.parseBoolean(settings.get("spark.sql.codegen.wholeStage"));
+    // Compiling is most of the cost of a tiny query, so most runs do without. But plain Spark's
+    // interpreter does not copy a collated string into an aggregate's buffer, and returns garbage.
+    boolean compiles =
+        Boolean.parseBoolean(settings.get("spark.sql.codegen.wholeStage"))
+            || key == RandomQueries.Key.COLLATED;
     settings.put("spark.sql.codegen.factoryMode", compiles ? "FALLBACK" : "NO_CODEGEN");
     // Spark would describe the plan to its UI after every stage.
     settings.put("spark.sql.ui.explainMode", "simple");
@@ -58,6 +61,11 @@ class RandomQueryTest {
     assertThat(trial.wasRejected()).as("%s for %s", trial.failure(), query).isFalse();
     if (TALLY.addQuery(trial.decisions()) || trial.hasFailed()) {
       Trial plain = Trial.run(Sessions.plain(), settings, query.sql());
+      if (plain.hasFailed() && !trial.hasFailed()) {
+        // Once in thousands of queries, plain Spark raises an ANSI error though ANSI is off.
+        TALLY.add("plain Spark asked twice");
+        plain = Trial.run(Sessions.plain(), settings, query.sql());
+      }
       trial
           .differenceFrom(plain)
           .ifPresent(

@@ -27,11 +27,14 @@ final class Mergeability {
 
   /** Spark counts such a constant as one value only until a buffer is serialized. */
   private static boolean comparesByIdentity(AggregateFunction function) {
-    if (function instanceof Mode mode) {
-      return mode.child().dataType() instanceof BinaryType
-          || mode.child().dataType() instanceof MapType;
-    }
-    return function instanceof CollectSet set && Exprs.exists(set.child(), Mergeability::isNaN);
+    return (function instanceof Mode && Exprs.exists(function, Mergeability::isBytesOrMap))
+        || (function instanceof CollectSet && Exprs.exists(function, Mergeability::isNaN));
+  }
+
+  private static boolean isBytesOrMap(Expression expression) {
+    return expression instanceof Literal
+        && (expression.dataType() instanceof BinaryType
+            || expression.dataType() instanceof MapType);
   }
 
   private static boolean isNaN(Expression expression) {

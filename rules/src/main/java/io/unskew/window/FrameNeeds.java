@@ -95,10 +95,18 @@ record FrameNeeds(
     long after = 0;
     for (WindowExpression window : Frames.windowsOf(node)) {
       SpecifiedWindowFrame frame = Frames.of(window);
-      if (window.windowFunction() instanceof FrameLessOffsetWindowFunction offset
-          && offset.ignoreNulls()) {
-        skips.add(new Skip(offset.input(), Frames.rowOffset(offset.offset())));
-        continue;
+      if (window.windowFunction() instanceof FrameLessOffsetWindowFunction offset) {
+        int rows = Frames.rowOffset(offset.offset());
+        // Spark 3.5 fails if it sees fewer rows than the offset and the third argument, the
+        // default, is a column.
+        long least =
+            list(window.windowFunction().children()).get(2).foldable() ? 0 : Math.abs((long) rows);
+        before = Math.max(before, least);
+        after = Math.max(after, least);
+        if (offset.ignoreNulls()) {
+          skips.add(new Skip(offset.input(), rows));
+          continue;
+        }
       }
       End end = endOf(window);
       if (Frames.startsAtFirstRow(window)) {
