@@ -2,7 +2,6 @@ package io.unskew.window;
 
 import java.io.Serializable;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Objects;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -34,7 +33,7 @@ final class Evaluation {
   }
 
   private final @Nullable RangePlan plan;
-  private final Map<Expression, RuntimeException> deferred = new IdentityHashMap<>();
+  private final IdentityHashMap<Expression, RuntimeException> deferred = new IdentityHashMap<>();
   private boolean isBorrowing;
 
   private Evaluation(@Nullable RangePlan plan) {

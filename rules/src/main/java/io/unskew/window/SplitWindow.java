@@ -129,7 +129,7 @@ public final class SplitWindow extends Step {
           ? Carry.isExactInAnyOrder(function)
           : !(function instanceof UserDefinedExpression);
     }
-    return function instanceof Min || function instanceof Max
+    return (function instanceof Min || function instanceof Max)
         ? OrderSensitivity.repeatsExactly(function)
         : Carry.isExactInAnyOrder(function);
   }
