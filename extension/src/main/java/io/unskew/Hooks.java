@@ -6,6 +6,7 @@ import io.unskew.plan.AddKeySample;
 import io.unskew.plan.MarkReliance;
 import io.unskew.plan.MarkWhilePlanning;
 import io.unskew.plan.PrepareStages;
+import io.unskew.plan.ReportCachedStage;
 import io.unskew.plan.SplitHotPartitions;
 import io.unskew.report.ReportFunction;
 import io.unskew.ui.Observers;
@@ -19,7 +20,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
  *       sorts;
  *   <li>{@link PrepareStages}, once the exchanges are in place;
  *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
- *       coalescing and skew join;
+ *       coalescing and skew join, or else {@link ReportCachedStage};
  *   <li>{@link AddKeySample}, just before a stage is compiled.
  * </ol>
  */
@@ -35,6 +36,7 @@ final class Hooks {
     }
     extensions.injectQueryStagePrepRule(PrepareStages::new);
     extensions.injectQueryStageOptimizerRule(SplitHotPartitions::new);
+    extensions.injectQueryStageOptimizerRule(ReportCachedStage::new);
     extensions.injectColumnar(
         session -> {
           // Spark has no hook for a new session, but builds the columnar rules with each.

@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
@@ -218,5 +220,26 @@ class JoinTest {
             "SELECT k, count(DISTINCT n) FROM (SELECT k, monotonically_increasing_id() AS n"
                 + " FROM facts JOIN dims USING (k)) GROUP BY k")
         .isDeclined(Reason.NON_DETERMINISTIC);
+  }
+
+  /** A hash table is freed when its task ends, and a coalesced task runs every piece. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT /*+ COALESCE(1) */ id, w FROM facts JOIN dims USING (k)",
+        "SELECT /*+ COALESCE(1) */ id, w FROM facts FULL JOIN dims USING (k)",
+        "SELECT /*+ COALESCE(1) */ id, sum(v) OVER (PARTITION BY k) FROM facts"
+      })
+  void hashesNothingWhereOneTaskRunsManyPieces(String sql) {
+    assertThat(Comparison.of(sql).isRewritten().plan()).doesNotContain("ShuffledHashJoin");
+  }
+
+  @Test
+  void hashesNothingInAnRddThatMayBeCoalesced() {
+    Dataset<Row> joined = Sessions.unskew().sql("SELECT id, w FROM facts JOIN dims USING (k)");
+    joined.queryExecution().toRdd().count();
+    assertThat(joined.queryExecution().executedPlan().toString())
+        .contains("UnskewJoin")
+        .doesNotContain("ShuffledHashJoin");
   }
 }

@@ -155,4 +155,19 @@ class SparkLinesTest {
         .with("spark.unskew.forcedSplits", 15)
         .isRewritten(Technique.ORDER_RANGES);
   }
+
+  @Test
+  void reportsACollatedJoinKeyAsText() {
+    assumeSparkAtLeast(4, 0);
+    String side =
+        "(SELECT id, collate(IF(id % 9 > 0, 'hot', string(id)), 'UNICODE_CI') AS s FROM facts)";
+    Decision decision =
+        Comparison.of(
+                "SELECT a.id FROM %1$s a JOIN %1$s b ON a.s = b.s AND b.id < 3".formatted(side))
+            .isRewritten()
+            .decisions()
+            .get(0);
+    assertThat(decision.subject().keyColumns()).containsExactly("s");
+    assertThat(decision.skew().hotKeys().get(0).value()).isEqualTo("hot");
+  }
 }

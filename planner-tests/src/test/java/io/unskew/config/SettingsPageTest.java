@@ -29,7 +29,9 @@ class SettingsPageTest {
         # Settings
 
         None needs tuning. Each belongs to the session: give it with `--conf`, `SET` or
-        `spark.conf.set`, and it holds from the next query. Names may also be in lower case.
+        `spark.conf.set`, and it holds from the next query. A cached DataFrame keeps the settings that
+        `cache()` saw. Names may be in any letter case. `SET` refuses a bad value under the spelling below;
+        under another, or if two spellings disagree, Unskew warns and is off until that is put right.
 
         | Setting | Default | Meaning |
         | --- | --- | --- |

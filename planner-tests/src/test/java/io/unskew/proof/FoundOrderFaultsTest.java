@@ -5,7 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.Sessions;
+import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,11 +35,14 @@ class FoundOrderFaultsTest {
         .anyMatch(made -> made.reason().equals(Optional.of(Reason.ORDER_RELIED_ON)));
   }
 
-  @Test
-  void splitsSortedInputWhoseOrderCannotShow() {
-    Comparison.of(
-            "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts SORT BY f)")
-        .isRewritten(Technique.ORDER_RANGES);
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts SORT BY f)",
+        "SELECT id, lag(v) OVER (PARTITION BY k ORDER BY ts, id) FROM (SELECT * FROM facts ORDER BY k, ts)"
+      })
+  void splitsSortedInputWhoseOrderCannotShow(String sql) {
+    Comparison.of(sql).isRewritten(Technique.ORDER_RANGES);
   }
 
   @ParameterizedTest
@@ -120,5 +130,45 @@ class FoundOrderFaultsTest {
                     partitionsOfAKey.formatted(0, ""),
                     partitionsOfAKey.formatted(1, "DISTRIBUTE BY k")))
         .isRewritten(Technique.MAP_RANGES);
+  }
+
+  @Test
+  void runsTwinStagesOfAUsersCodeOnce() {
+    MapFunction<Row, String> newId = row -> UUID.randomUUID().toString();
+    Comparison.of(
+            session -> {
+              Dataset<String> ids =
+                  session
+                      .sql("SELECT id FROM facts JOIN dims USING (k)")
+                      .map(newId, Encoders.STRING());
+              return ids.as("a").join(ids.as("b"), "value").groupBy().count();
+            })
+        .isRewritten(Technique.REPLICATED_SIDE);
+  }
+
+  @Test
+  void splitsARepartitionThatOnlyAStatelessGeneratorSees() {
+    Comparison.of(
+            """
+        SELECT a, max(n)
+        FROM (SELECT s, rank() OVER (PARTITION BY k ORDER BY id) AS n
+              FROM (SELECT /*+ REPARTITION(k) */ * FROM facts))
+        LATERAL VIEW json_tuple(s, 'a') j AS a GROUP BY a""")
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @Test
+  void leavesAPlanThatWasMadeWhileUnskewWasOff() {
+    Comparison.of(
+            session -> {
+              Dataset<Row> query =
+                  session.sql("SELECT id, k FROM facts JOIN dims USING (k) DISTRIBUTE BY k");
+              Sessions.with(
+                  session,
+                  Map.of("spark.unskew.enabled", "false"),
+                  query.queryExecution()::executedPlan);
+              return query;
+            })
+        .isDeclined(Reason.DISABLED);
   }
 }

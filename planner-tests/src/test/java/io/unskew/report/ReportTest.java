@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
-import io.unskew.straggler.FinishedQuery;
+import io.unskew.straggler.RecentQuery;
+import io.unskew.testing.TestTables;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ import org.apache.spark.sql.execution.ui.SQLAppStatusStore;
 import org.apache.spark.util.JsonProtocol;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ReportTest {
@@ -94,10 +96,10 @@ class ReportTest {
     Decision decision = log.recent().get(0);
     for (int i = 0; i < 3000; i++) {
       log.add(decision);
-      log.add(new FinishedQuery(i, "", new int[0]));
+      log.add(new RecentQuery(i, ""));
     }
     assertThat(log.recent()).hasSize(1000);
-    assertThat(log.finishedQueries()).hasSize(200);
+    assertThat(log.queries()).hasSize(200);
   }
 
   @Test
@@ -183,5 +185,54 @@ class ReportTest {
     assertThat(shown)
         .containsEntry("hot keys", "1")
         .containsEntry("splits of hot partitions", row.getAs("splits").toString());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"spark.unskew.dryrun=true", "Spark.Unskew.DryRun = TRUE "})
+  void takesSettingsInAnyLetterCase(String assignment) {
+    session.sql("SET " + assignment);
+    HotQuery.run(session);
+    assertThat(onlyRow().<String>getAs("action")).isEqualTo("would split");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "spark.unskew.enabled, false, spark.unskew.enabled is false",
+    "spark.sql.adaptive.enabled, false, spark.sql.adaptive.enabled is false",
+    "spark.unskew.showkeys, yes, 'spark.unskew.showKeys'",
+    "spark.unskew.FORCE, false, spark.unskew.force has different values"
+  })
+  void saysWhyItIsOff(String name, String value, String why) {
+    session.conf().set(name, value);
+    assertThat(explain(HotQuery.run(session), "simple")).doesNotContain("Unskew");
+    assertThat(onlyRow().<String>getAs("action")).isEqualTo("off");
+    assertThat(onlyRow().<String>getAs("detail")).contains(why);
+  }
+
+  @Test
+  void saysWhyACachedResultWasLeftAlone() {
+    session.conf().set("spark.sql.optimizer.canChangeCachedPlanOutputPartitioning", "false");
+    Dataset<Row> cached = session.sql(HotQuery.SQL).cache();
+    cached.collectAsList();
+    cached.unpersist(true);
+    assertThat(onlyRow().<String>getAs("detail")).contains("canChangeCachedPlanOutputPartitioning");
+    assertThat(onlyRow().<Integer>getAs("splits")).isNull();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          SELECT rank() OVER (PARTITION BY lower(s) ORDER BY id) FROM facts | lower(s)
+          SELECT median(v) FROM facts GROUP BY lower(s)                     | lower(s)
+          SELECT a.id, b.id FROM facts a JOIN facts b USING (d)             | d
+          """)
+  void namesKeysAsTheQueryWroteThem(String sql, String key) {
+    TestTables.create(session);
+    session.sql("SELECT * FROM facts").localCheckpoint().createOrReplaceTempView("facts");
+    session.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+    session.sql(sql).collectAsList();
+    assertThat(onlyRow().getList(onlyRow().fieldIndex("key_columns"))).containsExactly(key);
   }
 }

@@ -14,10 +14,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class StragglerTest {
-  private static final TaskWork USUAL = new TaskWork("usual", 1000, 50, 10, 100, 0, 5000, 100, 0);
+  private static final TaskWork USUAL =
+      new TaskWork("usual", TaskWork.State.FINISHED, 1000, 50, 10, 100, 0, 5000, 100, 0);
 
   private static Optional<Cause> causeOf(TaskWork slow, String operator) {
-    return Straggler.among(0, 0, List.of(USUAL, slow, USUAL), List.of(operator))
+    return Straggler.among(0, 0, 3, List.of(USUAL, slow, USUAL), List.of(operator))
         .map(Straggler::cause);
   }
 
@@ -50,24 +51,40 @@ class StragglerTest {
       Cause cause) {
     assertThat(
             causeOf(
-                new TaskWork("slow", 9000, gc, wait, rows, file, shuffle, written, spilled),
+                new TaskWork(
+                    "slow",
+                    TaskWork.State.FINISHED,
+                    9000,
+                    gc,
+                    wait,
+                    rows,
+                    file,
+                    shuffle,
+                    written,
+                    spilled),
                 operator))
         .contains(cause);
   }
 
   @Test
   void aSmallDelayIsNoStraggler() {
-    assertThat(causeOf(new TaskWork("slow", 2500, 0, 0, 900, 0, 45000, 900, 0), "Exchange"))
+    assertThat(
+            causeOf(
+                new TaskWork("slow", TaskWork.State.FINISHED, 2500, 0, 0, 900, 0, 45000, 900, 0),
+                "Exchange"))
         .isEmpty();
   }
 
   @Test
   void aLoneTaskCountsOnlyWithMuchData() {
-    TaskWork small = new TaskWork("", 9000, 0, 0, 10, 1000, 0, 10, 0);
-    TaskWork large = new TaskWork("", 9000, 0, 0, 10, 1L << 30, 0, 10, 0);
-    assertThat(Straggler.among(0, 0, List.of(small), List.of())).isEmpty();
-    assertThat(Straggler.among(0, 0, List.of(large), List.of()).map(Straggler::cause))
-        .contains(Cause.LARGE_INPUT);
+    TaskWork small = new TaskWork("", TaskWork.State.FINISHED, 9000, 0, 0, 10, 1000, 0, 10, 0);
+    TaskWork large = new TaskWork("", TaskWork.State.FINISHED, 9000, 0, 0, 10, 1L << 30, 0, 10, 0);
+    assertThat(Straggler.among(0, 0, 1, List.of(small), List.of())).isEmpty();
+    assertThat(Straggler.among(0, 0, 1, List.of(large), List.of()).map(Straggler::cause))
+        .contains(Cause.ONE_TASK);
+    assertThat(Straggler.among(0, 0, 200, List.of(large), List.of()))
+        .as("the first of many")
+        .isEmpty();
   }
 
   /** Row 0 makes its task slow, once in a hot partition and once among equal ones. */

@@ -136,7 +136,7 @@ public final class MergeGroups {
         new Tiles(
                 new JoinSide(streamed.with(streamed.plan()), nullSafe(keys)),
                 new JoinSide(perGroup, nullSafe(Exprs.attributes(grouping))))
-            .join(Joins.INNER, Optional.empty());
+            .join(split, Joins.INNER, Optional.empty());
     List<Attribute> output = new ArrayList<>(rows.output());
     output.addAll(Exprs.attributes(values));
     return joined.with(Plans.project(output, joined.plan()));

@@ -45,6 +45,11 @@ public final class SparkVersions {
         && Boolean.parseBoolean(conf.getConfString(SEGMENT_TREE, "false").trim());
   }
 
+  /** From Spark 4.0, a join shuffles a collated string by the bytes that it sorts by. */
+  public static boolean isCollationKey(Expression expression) {
+    return expression.getClass().getName().equals(EXPRESSIONS + "CollationKey");
+  }
+
   /** A timestamp plus an interval. Spark 4.1 renamed TimeAdd to TimestampAddInterval. */
   public static Expression timestampPlus(Expression timestamp, Expression interval, String zone) {
     boolean renamed = Utils.classIsLoadable(EXPRESSIONS + "TimestampAddInterval");

@@ -1,15 +1,17 @@
 package io.unskew.config;
 
+import static io.unskew.compat.Scala.list;
+
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.Optional;
 import org.apache.spark.internal.config.ConfigBuilder;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** Every setting, declared once. Spark parses and checks the values, also at {@code SET}. */
 public final class Settings {
-  private static final List<ConfigEntry<?>> DECLARED = new ArrayList<>();
+  private static final List<ConfigEntry<Object>> DECLARED = new ArrayList<>();
 
   public static final ConfigEntry<Object> ENABLED =
       flag("enabled", true, "Whether Unskew samples keys and rewrites plans at all.");
@@ -44,7 +46,47 @@ public final class Settings {
   }
 
   public static boolean isOn(SQLConf conf, ConfigEntry<Object> flag) {
-    return (boolean) conf.getConf(flag);
+    return (boolean) get(conf, flag);
+  }
+
+  /**
+   * The value of a setting, whose name may be in any letter case.
+   *
+   * @throws IllegalArgumentException for a bad value: {@code SET} checks only the declared spelling
+   */
+  public static Object get(SQLConf conf, ConfigEntry<Object> setting) {
+    List<Object> values =
+        list(conf.getAllConfs()).stream()
+            .filter(given -> given._1().strip().equalsIgnoreCase(setting.key()))
+            .map(given -> setting.valueConverter().apply(given._2()))
+            .distinct()
+            .toList();
+    if (values.size() > 1) {
+      throw new IllegalArgumentException(
+          setting.key() + " has different values under two spellings; RESET one of them");
+    }
+    return values.isEmpty() ? setting.defaultValue().get() : values.get(0);
+  }
+
+  /** What is wrong with the settings, if anything. Unskew is off until it is put right. */
+  public static Optional<String> mistake(SQLConf conf) {
+    try {
+      DECLARED.forEach(setting -> get(conf, setting));
+      return Optional.empty();
+    } catch (IllegalArgumentException e) {
+      return Optional.of(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Why no query of this session can be rewritten, if that is so. */
+  public static Optional<String> whyOff(SQLConf conf) {
+    return mistake(conf)
+        .or(() -> unless(isOn(conf, ENABLED), ENABLED))
+        .or(() -> unless(conf.adaptiveExecutionEnabled(), SQLConf.ADAPTIVE_EXECUTION_ENABLED()));
+  }
+
+  private static Optional<String> unless(boolean isOn, ConfigEntry<Object> flag) {
+    return isOn ? Optional.empty() : Optional.of(flag.key() + " is false");
   }
 
   private static ConfigEntry<Object> flag(String name, boolean fallback, String description) {
@@ -52,10 +94,7 @@ public final class Settings {
   }
 
   private static ConfigBuilder builder(String name, String description) {
-    String key = "spark.unskew." + name;
-    String lowerCase = key.toLowerCase(Locale.ROOT);
-    ConfigBuilder builder = SQLConf.buildConf(key).doc(description);
-    return key.equals(lowerCase) ? builder : builder.withAlternative(lowerCase);
+    return SQLConf.buildConf("spark.unskew." + name).doc(description);
   }
 
   private static ConfigEntry<Object> declare(ConfigEntry<Object> entry) {

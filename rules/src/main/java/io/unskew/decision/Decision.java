@@ -40,7 +40,7 @@ public final class Decision {
   public Decision(Subject subject, Skew skew, Remedy remedy, @Nullable Declined declined) {
     this.subject = subject;
     this.skew = skew;
-    this.remedy = remedy;
+    this.remedy = declined == null || declined.reason() == Reason.DRY_RUN ? remedy : Remedy.NONE;
     this.declined = declined;
   }
 
@@ -125,7 +125,7 @@ public final class Decision {
       text.add("splits=" + remedy.splits());
     }
     text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
-    text.add("hotKeys=" + skew.hotKeys().size());
+    text.add("hotKeys=" + skew.hotKeyCount());
     text.add("hotShare=" + skew.hotPercent() + "%");
     // A value with a line break must not start a line of its own.
     shownKeys().ifPresent(values -> text.add("values=" + values.toString().replaceAll("\\R", " ")));

@@ -1,6 +1,6 @@
 package io.unskew.decision;
 
-import io.unskew.straggler.FinishedQuery;
+import io.unskew.straggler.RecentQuery;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -16,7 +16,7 @@ public final class DecisionLog {
   private static final Map<SparkSession, DecisionLog> BY_SESSION = new WeakHashMap<>();
 
   private final Deque<Decision> recent = new ArrayDeque<>();
-  private final Deque<FinishedQuery> finished = new ArrayDeque<>();
+  private final Deque<RecentQuery> queries = new ArrayDeque<>();
 
   private DecisionLog() {}
 
@@ -36,8 +36,9 @@ public final class DecisionLog {
     append(recent, decision, CAPACITY);
   }
 
-  public synchronized void add(FinishedQuery query) {
-    append(finished, query, QUERY_CAPACITY);
+  public synchronized void add(RecentQuery query) {
+    queries.remove(query);
+    append(queries, query, QUERY_CAPACITY);
   }
 
   private static <T> void append(Deque<T> history, T newest, int capacity) {
@@ -47,8 +48,8 @@ public final class DecisionLog {
     history.addLast(newest);
   }
 
-  public synchronized List<FinishedQuery> finishedQueries() {
-    return List.copyOf(finished);
+  public synchronized List<RecentQuery> queries() {
+    return List.copyOf(queries);
   }
 
   /** Oldest first. */
@@ -58,6 +59,6 @@ public final class DecisionLog {
 
   public synchronized void clear() {
     recent.clear();
-    finished.clear();
+    queries.clear();
   }
 }

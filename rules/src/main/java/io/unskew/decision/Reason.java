@@ -8,6 +8,7 @@ public enum Reason {
   DISABLED("the rewrite is switched off"),
   ALREADY_COMBINED("Spark combined each group before the shuffle"),
   LAYOUT_RELIED_ON("the query relies on the layout of a repartition"),
+  CACHED("Spark keeps the layout of a cached result"),
   ORDER_RELIED_ON("the query relies on the order of the rows"),
   NON_DETERMINISTIC("an expression must be evaluated exactly once"),
   UNREPEATABLE_INPUT("the input could change if a task were run again"),

@@ -16,6 +16,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.UnknownPartitioning;
+import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -64,7 +65,7 @@ public final class UnskewExec extends PlanNode {
   public RDD<InternalRow> doExecute() {
     decision.markExecuted();
     longMetric("hotPartitions").set(decision.skew().hotPartitions());
-    longMetric("hotKeys").set(decision.skew().hotKeys().size());
+    longMetric("hotKeys").set(decision.skew().hotKeyCount());
     longMetric("splits").set(decision.splits());
     SQLMetrics.postDriverMetricUpdates(
         sparkContext(),
@@ -74,11 +75,14 @@ public final class UnskewExec extends PlanNode {
   }
 
   /**
-   * Twin stages hold the same rows however each was split, unless a user's code sees the pieces.
+   * Twin stages hold the same rows however each was split. If a user's code sees the pieces, a
+   * split stage equals only another split one, which a coalesce that no query can have stands for.
    */
   @Override
   public SparkPlan doCanonicalize() {
-    return Marks.SEEN_BY_USER_CODE.isOn(original) ? this : original.canonicalized();
+    return Marks.SEEN_BY_USER_CODE.isOn(original)
+        ? new CoalesceExec(0, original.canonicalized())
+        : original.canonicalized();
   }
 
   @Override

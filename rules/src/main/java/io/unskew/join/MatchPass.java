@@ -62,7 +62,7 @@ final class MatchPass {
     List<Attribute> deciding = decidingColumns(columns, probe.keys(), condition);
 
     Tiles tiles = new Tiles(probe, condition.isEmpty() ? distinctKeys(other) : other);
-    Spread matched = tiles.join(Joins.LEFT_SEMI, condition);
+    Spread matched = tiles.join(split, Joins.LEFT_SEMI, condition);
     split.used(Technique.MATCH_PASS, matched.counts());
     SparkPlan identities = Plans.project(List.of(identity(deciding)), matched.plan());
     Spread matches =
@@ -77,7 +77,7 @@ final class MatchPass {
     // A hash table for an existence test holds each identity once: no more than the kept piece.
     SparkPlan joined =
         Joins.zip(
-            HashChoice.fits(probe.rows().largestBytes(), probe.keys())
+            split.mayHash() && HashChoice.fits(probe.rows().largestBytes(), probe.keys())
                 ? Joins.Method.HASH_RIGHT
                 : Joins.Method.SORT,
             type,

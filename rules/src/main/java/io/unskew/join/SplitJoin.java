@@ -186,7 +186,7 @@ public final class SplitJoin extends Step {
     Tiles tiles = new Tiles(leftSide, rightSide);
     return explodes
         ? tiles.join(Joins.Method.SORT, type, condition())
-        : tiles.join(type, condition());
+        : tiles.join(split, type, condition());
   }
 
   private Supplier<JoinSide> readTwice(Split split, Step step, Spread rows, List<Expression> keys) {

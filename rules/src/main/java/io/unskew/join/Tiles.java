@@ -1,6 +1,7 @@
 package io.unskew.join;
 
 import io.unskew.compat.Joins;
+import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import java.util.Arrays;
 import java.util.Optional;
@@ -49,11 +50,11 @@ public final class Tiles {
   }
 
   /** Joins each tile by hash if a side is small enough, so that the other needs no sort. */
-  public Spread join(JoinType type, Optional<Expression> condition) {
+  public Spread join(Split split, JoinType type, Optional<Expression> condition) {
     Joins.Method method =
         HashChoice.of(
             type, right.keys(), condition, left.rows().largestBytes(), right.rows().largestBytes());
-    return join(method, type, condition);
+    return join(split.mayHash() ? method : Joins.Method.SORT, type, condition);
   }
 
   Spread join(Joins.Method method, JoinType type, Optional<Expression> condition) {

@@ -11,6 +11,7 @@ import io.unskew.split.Marks;
 import io.unskew.split.Spread;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
@@ -27,6 +28,7 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
 /**
@@ -37,6 +39,7 @@ import org.apache.spark.sql.execution.python.MapInBatchExec;
  * @param seesOrder whether the order of the rows reaches anyone
  * @param needsOrder whether an operator requires an order that it expects from this node
  * @param takesPieces whether consecutive pieces will do for one sorted partition
+ * @param sharedTasks if one task may run many pieces, as under a coalesce: the most tasks there are
  * @param objection what an operator above has against any split
  */
 record Consumers(
@@ -44,6 +47,7 @@ record Consumers(
     boolean seesOrder,
     boolean needsOrder,
     boolean takesPieces,
+    OptionalInt sharedTasks,
     Optional<Declined> objection) {
   enum Layout {
     /** An exchange, or a join or aggregate that has used the partitioning up. */
@@ -56,8 +60,20 @@ record Consumers(
 
   static Consumers ofStage(SparkPlan root) {
     boolean isLast = !Marks.FEEDS_EXCHANGE.isOn(root);
+    // What the user does with an RDD is outside the plan, and may be a coalesce.
+    boolean becomesRdd =
+        root instanceof DeserializeToObjectExec || Findings.executionId(root.sparkContext()) < 0;
     return new Consumers(
-        isLast ? Layout.RESULT : Layout.NOBODY, isLast, false, true, Optional.empty());
+        isLast ? Layout.RESULT : Layout.NOBODY,
+        isLast,
+        false,
+        true,
+        isLast && becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(),
+        Optional.empty());
+  }
+
+  Consumers objecting(Declined why) {
+    return new Consumers(layout, seesOrder, needsOrder, takesPieces, sharedTasks, Optional.of(why));
   }
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
@@ -91,7 +107,16 @@ record Consumers(
             || node.requiredChildOrdering().apply(child).nonEmpty()
             || isOrderedAsWhole(node),
         takesPieces && !wantsOnePartition,
+        sharedTasksBelow(node),
         objectionOf(node).or(() -> objection));
+  }
+
+  private OptionalInt sharedTasksBelow(SparkPlan node) {
+    int most = sharedTasks.orElse(Integer.MAX_VALUE);
+    if (node instanceof CoalesceExec coalesce) {
+      return OptionalInt.of(Math.min(most, coalesce.numPartitions()));
+    }
+    return node instanceof CartesianProductExec ? OptionalInt.of(most) : sharedTasks;
   }
 
   private static Optional<Declined> objectionOf(SparkPlan node) {
@@ -113,6 +138,9 @@ record Consumers(
   void requireFreedom(SparkPlan region) {
     if (objection.isPresent()) {
       throw objection.get();
+    }
+    if (!Plans.exists(region, Marks.EXAMINED::isOn)) {
+      throw new Declined(Reason.DISABLED, "while the query was planned");
     }
     if (seesRepartition(region)) {
       throw new Declined(Reason.LAYOUT_RELIED_ON, "");

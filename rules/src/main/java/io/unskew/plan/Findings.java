@@ -18,7 +18,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -32,13 +31,19 @@ final class Findings {
   /** A key is called hot if it has this share of a hot partition. */
   private static final double HOT_KEY_SHARE = 0.1;
 
+  private record Found(KeySampleExec sampler, KeyCount count) {
+    Skew.HotKey describe() {
+      return new Skew.HotKey(sampler.keyOf(count.example()), Math.round(count.sampledRows()));
+    }
+  }
+
   private Findings() {}
 
-  static Decision.Subject subject(SparkPlan root, List<Expression> keys) {
+  static Decision.Subject subject(SparkPlan root, List<String> keyNames) {
     return new Decision.Subject(
         executionId(root.sparkContext()),
         operator(root),
-        keys.stream().map(Findings::name).toList(),
+        keyNames,
         Settings.isOn(root.conf(), Settings.SHOW_KEYS));
   }
 
@@ -46,10 +51,6 @@ final class Findings {
   static long executionId(SparkContext context) {
     String id = context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
     return id == null ? -1 : Long.parseLong(id);
-  }
-
-  private static String name(Expression key) {
-    return key.toString().replaceAll("#\\d+L?", "");
   }
 
   /** Names the topmost operator that needs its input partitioned. */
@@ -73,11 +74,13 @@ final class Findings {
             p -> region.inputs().stream().mapToDouble(i -> i.load().bytes()[p]).sum());
     int[] hot = model.hotPartitions();
     double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
+    List<Found> keys = hot.length == 0 ? List.of() : hotKeys(region, model);
     return new Skew(
         bytes.length,
         largestFirst(Arrays.stream(hot), bytes),
         hot.length == 0 ? List.of() : coldSample(bytes, model),
-        hot.length == 0 ? List.of() : hotKeys(region, model),
+        keys.stream().limit(MAX_KEYS).map(Found::describe).toList(),
+        keys.size(),
         hotBytes / Math.max(1, Arrays.stream(bytes).sum()),
         (long) Arrays.stream(bytes).max().orElse(0),
         (long) CostModel.median(bytes));
@@ -94,8 +97,7 @@ final class Findings {
     return partitions.mapToObj(p -> (long) bytes[p]).sorted(Comparator.reverseOrder()).toList();
   }
 
-  private static List<Skew.HotKey> hotKeys(Region region, CostModel model) {
-    record Found(KeySampleExec sampler, KeyCount count) {}
+  private static List<Found> hotKeys(Region region, CostModel model) {
     Map<Integer, Found> byHash = new TreeMap<>();
     for (ShuffleInput input : region.inputs()) {
       input
@@ -121,12 +123,6 @@ final class Findings {
     }
     return byHash.values().stream()
         .sorted(Comparator.comparingDouble(found -> -found.count.bytes()))
-        .limit(MAX_KEYS)
-        .map(
-            found ->
-                new Skew.HotKey(
-                    found.sampler.keyOf(found.count.example()),
-                    Math.round(found.count.sampledRows())))
         .toList();
   }
 }

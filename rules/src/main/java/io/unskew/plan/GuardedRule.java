@@ -8,6 +8,8 @@ import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.QueryExecution;
@@ -20,6 +22,9 @@ import org.slf4j.LoggerFactory;
 /** A rule that is off when Unskew is, and whose own failure leaves Spark's plan in place. */
 abstract class GuardedRule extends Rule<SparkPlan> {
   private static final Logger LOG = LoggerFactory.getLogger(GuardedRule.class);
+
+  /** Every rule meets the same mistake in every stage, and one warning will do. */
+  private static final AtomicReference<String> LAST_MISTAKE = new AtomicReference<>("");
 
   private final SparkSession session;
 
@@ -39,7 +44,11 @@ abstract class GuardedRule extends Rule<SparkPlan> {
   @Override
   public final SparkPlan apply(SparkPlan plan) {
     SQLConf conf = session.sessionState().conf();
-    if (!Settings.isOn(conf, Settings.ENABLED)) {
+    Optional<String> mistake = Settings.mistake(conf);
+    if (mistake.isPresent() && !mistake.get().equals(LAST_MISTAKE.getAndSet(mistake.get()))) {
+      LOG.warn("Unskew is off, and queries run unchanged: {}", mistake.get());
+    }
+    if (mistake.isPresent() || !Settings.isOn(conf, Settings.ENABLED)) {
       return plan;
     }
     try {

@@ -22,7 +22,14 @@ public final class MarkReliance extends GuardedRule {
   @Override
   SparkPlan rewrite(SparkPlan plan) {
     mark(plan, false, false);
+    markExamined(plan);
     return plan;
+  }
+
+  private static void markExamined(SparkPlan node) {
+    // A finished stage is shared with the earlier plan, which may not have been examined.
+    Marks.EXAMINED.set(node, node.children().nonEmpty());
+    Plans.children(node).forEach(MarkReliance::markExamined);
   }
 
   // Marks go on every node down to the source of the layout, since Spark may delete any of them.

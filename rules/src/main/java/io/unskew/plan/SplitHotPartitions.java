@@ -59,7 +59,7 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
     return rewritten;
   }
 
-  private static SparkPlan visit(SparkPlan node, Consumers consumers, List<Decision> decisions) {
+  static SparkPlan visit(SparkPlan node, Consumers consumers, List<Decision> decisions) {
     if (node instanceof UnskewExec) {
       return node;
     }

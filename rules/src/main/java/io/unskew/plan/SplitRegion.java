@@ -28,19 +28,21 @@ final class SplitRegion {
 
   static Outcome apply(Region region, Consumers consumers) {
     SparkPlan root = region.root();
-    Decision.Subject subject = Findings.subject(root, region.inputs().get(0).keys());
+    Decision.Subject subject = Findings.subject(root, KeyNames.of(region.inputs().get(0)));
     Skew skew = Skew.UNKNOWN;
     Decision.Remedy remedy = Decision.Remedy.NONE;
     try {
       if (!region.inputs().stream().allMatch(ShuffleInput::isSparksOwn)) {
         throw new Declined(Reason.UNSUPPORTED_SHUFFLE, "a columnar engine runs this stage");
       }
-
       Step steps = region.steps();
-      int slots = Slots.of(root.sparkContext(), region.partitions());
+      int slots =
+          Math.min(
+              Slots.of(root.sparkContext(), region.partitions()),
+              consumers.sharedTasks().orElse(Integer.MAX_VALUE));
       int forcedSplits =
           Settings.isOn(root.conf(), Settings.FORCE)
-              ? (int) root.conf().getConf(Settings.FORCED_SPLITS)
+              ? (int) Settings.get(root.conf(), Settings.FORCED_SPLITS)
               : 0;
       CostModel model =
           new CostModel(steps.load(), StockTasks.perPartition(region), slots, forcedSplits);
@@ -54,7 +56,8 @@ final class SplitRegion {
       consumers.requireFreedom(root);
       StockTasks tasks = new StockTasks(region);
 
-      Split split = new Split(root, region.inputs(), model, slots);
+      Split split =
+          new Split(root, region.inputs(), model, slots, consumers.sharedTasks().isEmpty());
       List<SortOrder> ordering = consumers.wantOrderOf(root) ? RowOrder.of(root) : List.of();
       Spread hot =
           consumers.inOrder(steps.split(split, split.piecesFor(steps.load())), ordering, region);
@@ -71,7 +74,7 @@ final class SplitRegion {
       }
       Marks.SEEN_BY_USER_CODE.set(root, consumers.layout() == Consumers.Layout.USER_CODE);
       Decision decision = new Decision(subject, skew, remedy, null);
-      return new Outcome(tasks.replaceHot(model, steps.load(), hot, ordering, decision), decision);
+      return new Outcome(tasks.replaceHot(split, steps.load(), hot, ordering, decision), decision);
     } catch (Declined why) {
       return new Outcome(root, new Decision(subject, skew, remedy, why));
     }

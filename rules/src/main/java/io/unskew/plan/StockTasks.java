@@ -13,6 +13,7 @@ import io.unskew.exec.PieceRDD;
 import io.unskew.exec.UnskewExec;
 import io.unskew.join.HashColdJoins;
 import io.unskew.split.ShuffleInput;
+import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.stats.Load;
 import java.util.ArrayList;
@@ -83,7 +84,8 @@ final class StockTasks {
 
   /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
   UnskewExec replaceHot(
-      CostModel model, Load load, Spread hot, List<SortOrder> ordering, Decision decision) {
+      Split split, Load load, Spread hot, List<SortOrder> ordering, Decision decision) {
+    CostModel model = split.model();
     List<Task> recut = new ArrayList<>();
     double taskNanos =
         Settings.isOn(region.root().conf(), SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
@@ -100,7 +102,7 @@ final class StockTasks {
     }
     IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
-    if (ordering.isEmpty()) {
+    if (ordering.isEmpty() && split.mayHash()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(node -> largestBytes(node, coldTasks)).apply(cold);
     }
@@ -117,7 +119,6 @@ final class StockTasks {
             .filter(p -> !model.isHot(p))
             .mapToDouble(p -> load.stockNanos()[p])
             .sum();
-
     double share = cold / Math.max(1, Math.round(cold / taskNanos));
     int start = task.start();
     double nanos = 0;

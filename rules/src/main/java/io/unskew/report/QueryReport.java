@@ -2,7 +2,7 @@ package io.unskew.report;
 
 import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
-import io.unskew.straggler.FinishedQuery;
+import io.unskew.straggler.RecentQuery;
 import io.unskew.straggler.Straggler;
 import java.util.Comparator;
 import java.util.List;
@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
  * All that is known of one query's skew.
  *
  * @param executionId the query's id in the SQL tab, or -1 for work outside any query
- * @param description empty while the query runs
+ * @param description empty once the session has forgotten the query
  */
 public record QueryReport(
     long executionId, String description, List<Decision> decisions, List<Straggler> stragglers) {
@@ -35,7 +35,7 @@ public record QueryReport(
     Map<Long, QueryReport> reports = new TreeMap<>(Comparator.reverseOrder());
     decisions.forEach((id, made) -> reports.put(id, new QueryReport(id, "", made, List.of())));
     for (DecisionLog log : logs) {
-      for (FinishedQuery query : log.finishedQueries()) {
+      for (RecentQuery query : log.queries()) {
         long id = query.executionId();
         List<Decision> made = decisions.getOrDefault(id, List.of());
         List<Straggler> stragglers = query.stragglers(context.statusStore());

@@ -4,6 +4,7 @@ import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Exprs;
+import io.unskew.config.Settings;
 import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
 import io.unskew.decision.Skew;
@@ -66,6 +67,7 @@ public final class ReportFunction {
     }
     SparkSession session = SparkSession.active();
     List<Row> rows = new ArrayList<>();
+    Settings.whyOff(session.sessionState().conf()).ifPresent(why -> rows.add(offRow(why)));
     for (QueryReport query :
         QueryReport.of(List.of(DecisionLog.of(session)), session.sparkContext())) {
       query.decisions().forEach(decision -> rows.add(row(query, decision)));
@@ -78,9 +80,18 @@ public final class ReportFunction {
     return LocalRelation.fromExternalRows(seq(columns), seq(rows));
   }
 
+  /** Without this row, an empty report would look like a session without skew. */
+  private static Row offRow(String why) {
+    Object[] values = new Object[SCHEMA.size()];
+    values[SCHEMA.fieldIndex("action")] = "off";
+    values[SCHEMA.fieldIndex("detail")] = why;
+    return RowFactory.create(values);
+  }
+
   private static Row row(QueryReport query, Decision decision) {
     Skew skew = decision.skew();
     boolean isPlanned = decision.splits() > 0;
+    boolean isMeasured = !skew.equals(Skew.UNKNOWN);
     return RowFactory.create(
         query.executionId(),
         query.description(),
@@ -89,11 +100,11 @@ public final class ReportFunction {
         decision.action().label(),
         decision.explanation(),
         skew.hotKeys().stream().map(key -> RowFactory.create(key.value(), key.rows())).toList(),
-        skew.hotShare(),
-        skew.hotPartitions(),
-        skew.partitions(),
-        skew.largestBytes(),
-        skew.medianBytes(),
+        isMeasured ? skew.hotShare() : null,
+        isMeasured ? skew.hotPartitions() : null,
+        isMeasured ? skew.partitions() : null,
+        isMeasured ? skew.largestBytes() : null,
+        isMeasured ? skew.medianBytes() : null,
         isPlanned ? decision.splits() : null,
         isPlanned ? decision.remedy().savedMillis() : null);
   }

@@ -13,6 +13,8 @@ import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CollectionGenerator;
 import org.apache.spark.sql.catalyst.expressions.Generator;
+import org.apache.spark.sql.catalyst.expressions.JsonTuple;
+import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.Stack;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.ExpandExec;
@@ -55,7 +57,10 @@ public final class MapRows extends Step {
 
   /** A user's table function may keep state until the end of its partition. */
   private static boolean isStateless(Generator generator) {
-    return generator instanceof CollectionGenerator || generator instanceof Stack;
+    return generator instanceof CollectionGenerator
+        || generator instanceof Stack
+        || generator instanceof JsonTuple
+        || generator instanceof ReplicateRows;
   }
 
   private static double nanosPerRow(SparkPlan node) {

@@ -1,13 +1,21 @@
 package io.unskew.split;
 
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /** Facts about a plan that one rule can see and a later one needs, kept as tags on its nodes. */
 public enum Marks {
+  /** The planner's node was examined, so the absence of the next four marks means something. */
+  EXAMINED,
   /** The query repartitions this node's rows. Spark may since have found that unnecessary. */
   REPARTITIONED,
   /** The query sorts this node's rows. Spark may since have found that unnecessary. */
@@ -39,19 +47,29 @@ public enum Marks {
   /**
    * Whether the query sorts rows that {@code plan} reads from a shuffle. Spark does not promise
    * that order, but keeps it on one executor, and its own plan for a correlated {@code ORDER BY ...
-   * LIMIT} counts on it.
+   * LIMIT} counts on it. A sort by nothing but {@code sortedAgainBy} decides no tie, and is
+   * ignored.
    */
-  public static boolean isSortedBeforeShuffle(SparkPlan plan) {
+  public static boolean isSortedBeforeShuffle(SparkPlan plan, List<Expression> sortedAgainBy) {
     return Plans.exists(
         plan,
         node ->
             node instanceof ShuffleQueryStageExec stage
-                && Plans.exists(((SparkPlan) stage.shuffle()).children().head(), AT_SORT::isOn));
+                && sortsByMore(((SparkPlan) stage.shuffle()).children().head(), sortedAgainBy));
+  }
+
+  private static boolean sortsByMore(SparkPlan node, List<Expression> keys) {
+    if (!AT_SORT.isOn(node)) {
+      return Plans.children(node).stream().anyMatch(child -> sortsByMore(child, keys));
+    }
+    return !(node instanceof SortExec sort)
+        || list(sort.sortOrder()).stream().anyMatch(by -> Exprs.indexOf(keys, by.child()) < 0)
+        || Plans.exists(sort.child(), below -> below instanceof SortExec);
   }
 
   /** Whether the query puts the rows under {@code plan} in an order, in this stage or the last. */
   public static boolean hasDeliberateOrder(SparkPlan plan) {
-    return isSortedBeforeShuffle(plan)
+    return isSortedBeforeShuffle(plan, List.of())
         || Plans.exists(
             plan,
             node ->

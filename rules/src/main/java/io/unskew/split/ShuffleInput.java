@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A finished hash shuffle that a region reads, with all that is known about it. */
 public final class ShuffleInput {
-
   private final SparkPlan read;
   private final ShuffleQueryStageExec stage;
   private final List<Expression> keys;

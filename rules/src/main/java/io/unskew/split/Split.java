@@ -24,6 +24,7 @@ public final class Split {
   private final List<ShuffleInput> inputs;
   private final CostModel model;
   private final int slots;
+  private final boolean mayHash;
   private final int[] hot;
   private final Set<Technique> techniques = EnumSet.noneOf(Technique.class);
   private Declined whyUndivided = new Declined(Reason.INDIVISIBLE, "");
@@ -32,7 +33,9 @@ public final class Split {
   private int sharedPlans;
   private double serialNanos;
 
-  public Split(SparkPlan region, List<ShuffleInput> inputs, CostModel model, int slots) {
+  public Split(
+      SparkPlan region, List<ShuffleInput> inputs, CostModel model, int slots, boolean mayHash) {
+    this.mayHash = mayHash;
     this.region = region;
     this.inputs = inputs;
     this.model = model;
@@ -47,6 +50,15 @@ public final class Split {
 
   public List<ShuffleInput> inputs() {
     return inputs;
+  }
+
+  public CostModel model() {
+    return model;
+  }
+
+  /** A join frees its hash table only when the task ends, so a task must not run many pieces. */
+  public boolean mayHash() {
+    return mayHash;
   }
 
   public boolean isForced() {

@@ -6,6 +6,7 @@ import static io.unskew.compat.Scala.seq;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
+import io.unskew.compat.SparkVersions;
 import io.unskew.config.Settings;
 import io.unskew.exec.PieceFunction;
 import io.unskew.exec.PieceRDD;
@@ -56,6 +57,7 @@ public final class KeySampleExec extends PlanNode {
   public static KeySampleExec over(SparkPlan child, List<Expression> keys, List<Expression> more) {
     List<Attribute> input = Plans.output(child);
     List<Expression> columns = new ArrayList<>(keys);
+    columns.replaceAll(key -> SparkVersions.isCollationKey(key) ? key.children().head() : key);
     more.stream().filter(column -> Exprs.indexOf(columns, column) < 0).forEach(columns::add);
     Request request =
         new Request(

@@ -2,11 +2,16 @@ package io.unskew.straggler;
 
 /** Why one task took far longer than the rest of its stage, and what helps. */
 public enum Cause {
+  ONE_TASK(
+      Kind.MORE_DATA,
+      "it got all the data",
+      "ask for more than coalesce(1) or repartition(1), or divide the source (no gzip; a"
+          + " partitionColumn for JDBC); otherwise see this query's declined operators"),
   LARGE_INPUT(
       Kind.MORE_DATA,
-      "one file or input split is far larger than the rest",
-      "use a format that Spark can split (not gzip) or smaller files, or repartition(n) after"
-          + " reading"),
+      "one file, JDBC range or cached partition is far larger than the rest",
+      "divide the source evenly (smaller files, no gzip, another partitionColumn), or"
+          + " repartition(n) after reading"),
   LARGE_GROUP(
       Kind.MORE_DATA,
       "a function of yours gets a hot group whole",

@@ -11,7 +11,7 @@ import org.apache.spark.util.Utils;
 /**
  * The slowest task of a stage, when the stage waited for it.
  *
- * @param typical the median of the stage's other tasks
+ * @param typical the median of the stage's other finished tasks
  */
 public record Straggler(
     int stageId, int attempt, int tasks, TaskWork slowest, TaskWork typical, Cause cause) {
@@ -27,23 +27,25 @@ public record Straggler(
   private static final Pattern GROUP_OPERATOR =
       Pattern.compile("Group(s|$)|AggregateInPandas|Aggregate.*Python");
 
-  /** Diagnoses a stage from its successful tasks and the names of its operators. */
+  /**
+   * Diagnoses a stage of {@code size} tasks from those that are known, and its operators' names.
+   */
   public static Optional<Straggler> among(
-      int stageId, int attempt, List<TaskWork> tasks, List<String> operators) {
+      int stageId, int attempt, int size, List<TaskWork> tasks, List<String> operators) {
     if (tasks.isEmpty()) {
       return Optional.empty();
     }
-    List<TaskWork> others = new ArrayList<>(tasks);
+    List<TaskWork> others = new ArrayList<>(tasks.stream().filter(TaskWork::isFinished).toList());
     TaskWork slowest = Collections.max(tasks, Comparator.comparingLong(TaskWork::runMillis));
     others.remove(slowest);
     TaskWork typical = TaskWork.medianOf(others);
     if (slowest.runMillis() - typical.runMillis() < MIN_DELAY_MILLIS
         || slowest.runMillis() < TIME_FACTOR * typical.runMillis()
-        || (others.isEmpty() && slowest.bytesRead() < MIN_LONE_TASK_BYTES)) {
+        || (others.isEmpty() && (size > 1 || slowest.bytesRead() < MIN_LONE_TASK_BYTES))) {
       return Optional.empty();
     }
-    Cause cause = causeOf(slowest, typical, operators);
-    return Optional.of(new Straggler(stageId, attempt, tasks.size(), slowest, typical, cause));
+    Cause cause = size == 1 ? Cause.ONE_TASK : causeOf(slowest, typical, operators);
+    return Optional.of(new Straggler(stageId, attempt, size, slowest, typical, cause));
   }
 
   // Data comes first: a task with more of it also spills and collects more.
@@ -81,9 +83,10 @@ public record Straggler(
             ? "and was the only task"
             : "against a median of %s for %d rows"
                 .formatted(Utils.msDurationToString(typical.runMillis()), typical.rowsRead());
-    return "A task of %s took %s for %d rows, %s: %s. Remedy: %s."
+    return "A task of %s %s %s for %d rows, %s: %s. Remedy: %s."
         .formatted(
             slowest.place(),
+            slowest.state().verb(),
             Utils.msDurationToString(slowest.runMillis()),
             slowest.rowsRead(),
             comparison,

@@ -1,5 +1,7 @@
 package io.unskew.straggler;
 
+import static io.unskew.compat.Scala.optional;
+
 import java.util.List;
 import java.util.function.ToLongFunction;
 import org.apache.spark.status.api.v1.ShuffleReadMetrics;
@@ -7,7 +9,7 @@ import org.apache.spark.status.api.v1.TaskData;
 import org.apache.spark.status.api.v1.TaskMetrics;
 
 /**
- * What one finished task handled, and where its time went.
+ * What one task has handled, and where its time went.
  *
  * @param place the executor and host that ran it
  * @param fileBytes the bytes that it read from storage or a cache
@@ -15,6 +17,7 @@ import org.apache.spark.status.api.v1.TaskMetrics;
  */
 public record TaskWork(
     String place,
+    State state,
     long runMillis,
     long gcMillis,
     long fetchWaitMillis,
@@ -24,12 +27,38 @@ public record TaskWork(
     long rowsWritten,
     long spilledBytes) {
 
+  /** How far the task got, in the words of the advice. */
+  public enum State {
+    FINISHED("took"),
+    RUNNING("has run"),
+    STOPPED("failed or was stopped after");
+
+    private final String verb;
+
+    State(String verb) {
+      this.verb = verb;
+    }
+
+    String verb() {
+      return verb;
+    }
+  }
+
   static TaskWork of(TaskData task) {
+    State state =
+        switch (task.status()) {
+          case "SUCCESS" -> State.FINISHED;
+          case "RUNNING", "GET RESULT" -> State.RUNNING;
+          default -> State.STOPPED;
+        };
     TaskMetrics metrics = task.taskMetrics().get();
     ShuffleReadMetrics shuffle = metrics.shuffleReadMetrics();
     return new TaskWork(
         "executor " + task.executorId() + " on " + task.host(),
-        metrics.executorRunTime(),
+        state,
+        state == State.FINISHED
+            ? metrics.executorRunTime()
+            : (long) optional(task.duration()).orElse(0L),
         metrics.jvmGcTime(),
         shuffle.fetchWaitTime(),
         metrics.inputMetrics().recordsRead() + shuffle.recordsRead(),
@@ -43,6 +72,7 @@ public record TaskWork(
   static TaskWork medianOf(List<TaskWork> tasks) {
     return new TaskWork(
         "",
+        State.FINISHED,
         median(tasks, TaskWork::runMillis),
         median(tasks, TaskWork::gcMillis),
         median(tasks, TaskWork::fetchWaitMillis),
@@ -55,6 +85,10 @@ public record TaskWork(
 
   private static long median(List<TaskWork> tasks, ToLongFunction<TaskWork> figure) {
     return tasks.stream().mapToLong(figure).sorted().skip(tasks.size() / 2).findFirst().orElse(0);
+  }
+
+  boolean isFinished() {
+    return state == State.FINISHED;
   }
 
   public long bytesRead() {

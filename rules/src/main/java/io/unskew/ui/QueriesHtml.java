@@ -78,7 +78,7 @@ final class QueriesHtml {
                   Utils.bytesToString(skew.medianBytes())));
       lines.add(
           "Hot keys: "
-              + skew.hotKeys().size()
+              + skew.hotKeyCount()
               + decision.shownKeys().map(keys -> " " + keys).orElse(""));
     }
     if (decision.splits() > 0) {

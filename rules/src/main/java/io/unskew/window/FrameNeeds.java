@@ -171,7 +171,6 @@ record FrameNeeds(
     // A sketch is compressed whenever it is saved or read, and a user's encoder may round.
     boolean survivesSaving =
         Carry.of(function) == Carry.MERGE || function.prettyName().equals("listagg");
-
     if (function instanceof DeclarativeAggregate
         || (function instanceof ImperativeAggregate && survivesSaving)) {
       return function;

@@ -179,7 +179,7 @@ public final class SplitWindow extends Step {
     if (child.node() instanceof WindowGroupLimitExec) {
       LateGroupLimit.requireHarmless(window);
     }
-    if (Marks.isSortedBeforeShuffle(window)
+    if (Marks.isSortedBeforeShuffle(window, sampledColumns(window))
         && (sharesRegion(split)
             || !Frames.windowsOf(window).stream().allMatch(OrderSensitivity::ignoresTies))) {
       throw new Declined(Reason.ORDER_RELIED_ON, "a sort before the window");

@@ -1,0 +1,57 @@
+package io.unskew.plan;
+
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.compat.SparkVersions;
+import io.unskew.split.ShuffleInput;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.KnownFloatingPointNormalized;
+import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/** A shuffle's keys as the query wrote them, without what Spark has wrapped around them. */
+final class KeyNames {
+  private static final Pattern SPARKS_OWN_NAME = Pattern.compile("_w\\d+|_groupingexpression");
+
+  private KeyNames() {}
+
+  static List<String> of(ShuffleInput input) {
+    SparkPlan producer = (SparkPlan) input.stage().shuffle();
+    return input.keys().stream()
+        .map(key -> asWritten(key, producer).toString().replaceAll("#\\d+L?", ""))
+        .toList();
+  }
+
+  private static Expression asWritten(Expression key, SparkPlan producer) {
+    return Exprs.replace(
+        key, part -> behind(part, producer).map(found -> asWritten(found, producer)).orElse(part));
+  }
+
+  private static Optional<Expression> behind(Expression part, SparkPlan producer) {
+    if (part instanceof KnownFloatingPointNormalized
+        || part instanceof NormalizeNaNAndZero
+        || SparkVersions.isCollationKey(part)) {
+      return Optional.of(part.children().head());
+    }
+    return part instanceof Attribute column && SPARKS_OWN_NAME.matcher(column.name()).matches()
+        ? definitions(column, producer).findFirst()
+        : Optional.empty();
+  }
+
+  private static Stream<Expression> definitions(Attribute column, SparkPlan node) {
+    return Stream.concat(
+        Exprs.collect(list(node.expressions()), Alias.class).stream()
+            .filter(alias -> alias.exprId().equals(column.exprId()))
+            .map(Alias::child)
+            .filter(definition -> !definition.references().contains(column)),
+        Plans.children(node).stream().flatMap(child -> definitions(column, child)));
+  }
+}

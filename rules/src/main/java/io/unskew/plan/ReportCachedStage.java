@@ -1,0 +1,38 @@
+package io.unskew.plan;
+
+import io.unskew.decision.Decision;
+import io.unskew.decision.Declined;
+import io.unskew.decision.Reason;
+import io.unskew.split.Marks;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.internal.SQLConf;
+
+/**
+ * Spark keeps the layout of a cached plan by skipping {@link SplitHotPartitions} for its last
+ * stage. This rule records the skew that is left there, and changes nothing.
+ */
+public final class ReportCachedStage extends GuardedRule {
+  public ReportCachedStage(SparkSession session) {
+    super(session);
+  }
+
+  @Override
+  SparkPlan rewrite(SparkPlan stage) {
+    boolean mayChange =
+        (boolean)
+            stage
+                .conf()
+                .getConf(SQLConf.ADAPTIVE_EXECUTION_APPLY_FINAL_STAGE_SHUFFLE_OPTIMIZATIONS());
+    if (!mayChange && !Marks.FEEDS_EXCHANGE.isOn(stage) && !isStreaming(stage)) {
+      String setting = SQLConf.CAN_CHANGE_CACHED_PLAN_OUTPUT_PARTITIONING().key();
+      Declined why = new Declined(Reason.CACHED, setting + " is false");
+      List<Decision> decisions = new ArrayList<>();
+      SplitHotPartitions.visit(stage, Consumers.ofStage(stage).objecting(why), decisions);
+      decisions.forEach(decisionLog()::add);
+    }
+    return stage;
+  }
+}
