@@ -83,6 +83,9 @@ public final class ReportFunction {
   /** Without this row, an empty report would look like a session without skew. */
   private static Row offRow(String why) {
     Object[] values = new Object[SCHEMA.size()];
+    values[SCHEMA.fieldIndex("query_id")] = -1L;
+    values[SCHEMA.fieldIndex("query")] = "";
+    values[SCHEMA.fieldIndex("operator")] = "Session";
     values[SCHEMA.fieldIndex("action")] = "off";
     values[SCHEMA.fieldIndex("detail")] = why;
     return RowFactory.create(values);
