@@ -3,6 +3,7 @@ package io.unskew.report;
 import static io.unskew.compat.Scala.list;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
@@ -211,6 +212,8 @@ class ReportTest {
 
   @Test
   void saysWhyACachedResultWasLeftAlone() {
+    assumeFalse(
+        session.version().equals("3.5.0"), "It plans such a cache without adaptive execution");
     session.conf().set("spark.sql.optimizer.canChangeCachedPlanOutputPartitioning", "false");
     Dataset<Row> cached = session.sql(HotQuery.SQL).cache();
     cached.collectAsList();

@@ -45,6 +45,12 @@ public final class SparkVersions {
         && Boolean.parseBoolean(conf.getConfString(SEGMENT_TREE, "false").trim());
   }
 
+  /** Whether this is a cached plan whose layout must stay. Spark 3.5.0 lacks the setting. */
+  public static boolean keepsLastStagesLayout(SQLConf conf) {
+    String setting = "spark.sql.adaptive.applyFinalStageShuffleOptimizations";
+    return !Boolean.parseBoolean(conf.getConfString(setting, "true").trim());
+  }
+
   /** From Spark 4.0, a join shuffles a collated string by the bytes that it sorts by. */
   public static boolean isCollationKey(Expression expression) {
     return expression.getClass().getName().equals(EXPRESSIONS + "CollationKey");

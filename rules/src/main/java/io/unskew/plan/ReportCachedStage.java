@@ -1,5 +1,6 @@
 package io.unskew.plan;
 
+import io.unskew.compat.SparkVersions;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
@@ -21,12 +22,9 @@ public final class ReportCachedStage extends GuardedRule {
 
   @Override
   SparkPlan rewrite(SparkPlan stage) {
-    boolean mayChange =
-        (boolean)
-            stage
-                .conf()
-                .getConf(SQLConf.ADAPTIVE_EXECUTION_APPLY_FINAL_STAGE_SHUFFLE_OPTIMIZATIONS());
-    if (!mayChange && !Marks.FEEDS_EXCHANGE.isOn(stage) && !isStreaming(stage)) {
+    if (SparkVersions.keepsLastStagesLayout(stage.conf())
+        && !Marks.FEEDS_EXCHANGE.isOn(stage)
+        && !isStreaming(stage)) {
       String setting = SQLConf.CAN_CHANGE_CACHED_PLAN_OUTPUT_PARTITIONING().key();
       Declined why = new Declined(Reason.CACHED, setting + " is false");
       List<Decision> decisions = new ArrayList<>();
