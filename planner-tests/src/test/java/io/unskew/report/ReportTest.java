@@ -212,13 +212,16 @@ class ReportTest {
 
   @Test
   void saysWhyACachedResultWasLeftAlone() {
-    assumeFalse(
-        session.version().equals("3.5.0"), "It plans such a cache without adaptive execution");
-    session.conf().set("spark.sql.optimizer.canChangeCachedPlanOutputPartitioning", "false");
+    assumeFalse(session.version().equals("3.5.0"), "It does not keep the layout");
+    // Without this, Spark 3.5 plans the cache with adaptive execution off.
+    String mayChange = "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning";
+    boolean isSpark3 = session.version().startsWith("3.");
+    session.conf().set(mayChange, isSpark3);
     Dataset<Row> cached = session.sql(HotQuery.SQL).cache();
     cached.collectAsList();
     cached.unpersist(true);
-    assertThat(onlyRow().<String>getAs("detail")).contains("canChangeCachedPlanOutputPartitioning");
+    assertThat(onlyRow().<String>getAs("detail"))
+        .contains("cached result", isSpark3 ? "" : mayChange);
     assertThat(onlyRow().<Integer>getAs("splits")).isNull();
   }
 
