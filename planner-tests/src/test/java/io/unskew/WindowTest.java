@@ -43,6 +43,44 @@ class WindowTest {
   }
 
   @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          true  | v           | facts
+          true  | tinyint(t)  | facts
+          true  | v           | (SELECT * FROM facts JOIN (SELECT w FROM dims GROUP BY w) ON v = w)
+          false | v, t        | facts
+          false | s           | facts
+          false | v           | (SELECT * FROM facts SORT BY f)
+          """)
+  void radixSortsColdPartitionsByOneIntegerKey(boolean radix, String keys, String from) {
+    String sql = "SELECT id, sum(id) OVER (PARTITION BY %s ORDER BY k, id) FROM %s";
+    String plan =
+        Comparison.of(sql.formatted(keys, from))
+            .with("spark.sql.shuffle.partitions", 8)
+            .isRewritten()
+            .plan();
+    String coldBranch = plan.substring(0, plan.indexOf("RangeWindow"));
+    assertThat(coldBranch.contains("SortTies")).as(plan).isEqualTo(radix);
+  }
+
+  @Test
+  void coldKeysKeepSparksOrderOfTiesBesideNulls() {
+    // Only the keys in the partition of NULL have ties, and the other two partitions are hot.
+    String sql =
+        """
+        SELECT id, row_number() OVER (PARTITION BY k ORDER BY IF(isCold, id % 2, id)) FROM (
+          SELECT *, pmod(hash(k), 3) = pmod(hash(NULL), 3) AS isCold FROM (
+            SELECT id, CASE id % 30 WHEN 3 THEN NULL ELSE -9223372036854775808 + id % 30 END AS k
+            FROM range(0, 3000, 1, 2)))
+        WHERE id < 300 OR NOT isCold
+        """;
+    String plan = Comparison.of(sql).isRewritten().plan();
+    assertThat(plan.substring(0, plan.indexOf("RangeWindow"))).contains("SortTies");
+  }
+
+  @ParameterizedTest
   @ValueSource(strings = {"t", "t DESC", "t NULLS LAST", "d", "s DESC, k2", "k2 * 0"})
   void splitsTies(String order) {
     assertRanged(

@@ -32,6 +32,7 @@ class SettingsPageTest {
         `spark.conf.set`, and it holds from the next query. A cached DataFrame keeps the settings that
         `cache()` saw. Names may be in any letter case. `SET` refuses a bad value under the spelling below;
         under another, or if two spellings disagree, Unskew warns and is off until that is put right.
+        A name under `spark.unskew.` that is not listed here gets a warning in the log.
 
         | Setting | Default | Meaning |
         | --- | --- | --- |

@@ -70,6 +70,20 @@ class CostModelTest {
   }
 
   @Test
+  void aColdTaskOutweighsTheBlocksThatItOpens() {
+    CostModel model = model(1000, withHot(8));
+    assertThat(model.coldTaskNanos(64)).isBetween(0.05 * SECOND, 0.1 * SECOND);
+    assertThat(model.coldTaskNanos(10_000)).isGreaterThan(4 * SECOND);
+  }
+
+  @Test
+  void fewSlotsGetShortColdTasksButNotMany() {
+    double[] small = Load.each(41, p -> p < 40 ? 0.1 : 80);
+    assertThat(model(2, small).coldTaskNanos(2)).isEqualTo(0.25 * SECOND);
+    assertThat(model(2, withHot(80)).coldTaskNanos(2)).isEqualTo(20 * SECOND / 64);
+  }
+
+  @Test
   void piecesAreCapped() {
     assertThat(model(100_000, withHot(1e6)).piecesFor(load(withHot(1e6)))).containsExactly(1024);
   }

@@ -4,11 +4,28 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.report.CapturedLog;
 import io.unskew.report.HotQuery;
+import java.util.List;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class GuardedRuleTest {
+  @ParameterizedTest
+  @CsvSource({
+    "spark.unskew.enable, spark.unskew.enable is not a setting of Unskew",
+    "spark.unskew.DRYRUN, Unskew is off"
+  })
+  void aMistakeInTheSettingsGetsOneWarningInEachSession(String name, String warning) {
+    for (SparkSession session : List.of(HotQuery.newSession(), HotQuery.newSession())) {
+      session.conf().set(name, "nope");
+      Runnable query = () -> session.sql("SELECT DISTINCT id % 2 FROM range(4)").collectAsList();
+      assertThat(CapturedLog.during(query)).containsOnlyOnce(warning);
+      assertThat(CapturedLog.during(query)).doesNotContain(warning);
+    }
+  }
+
   @Test
   void aFailingRuleKeepsThePlanAndLogsNoData() {
     SparkSession session = HotQuery.newSession();

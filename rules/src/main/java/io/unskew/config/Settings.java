@@ -8,9 +8,11 @@ import java.util.Optional;
 import org.apache.spark.internal.config.ConfigBuilder;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.sql.internal.SQLConf;
+import scala.Tuple2;
 
 /** Every setting, declared once. Spark parses and checks the values, also at {@code SET}. */
 public final class Settings {
+  private static final String PREFIX = "spark.unskew.";
   private static final List<ConfigEntry<Object>> DECLARED = new ArrayList<>();
 
   public static final ConfigEntry<Object> ENABLED =
@@ -36,7 +38,16 @@ public final class Settings {
   public static final ConfigEntry<Object> STRICT =
       flag("strict", false, "For tests: let an error in a rule fail the query.");
 
-  private Settings() {}
+  private final SQLConf conf;
+  private final List<Tuple2<String, String>> given;
+
+  private Settings(SQLConf conf) {
+    this.conf = conf;
+    this.given =
+        list(conf.getAllConfs()).stream()
+            .filter(entry -> entry._1().strip().regionMatches(true, 0, PREFIX, 0, PREFIX.length()))
+            .toList();
+  }
 
   /** Makes Spark aware of the settings, which loading this class does. */
   public static void register() {}
@@ -45,20 +56,25 @@ public final class Settings {
     return List.copyOf(DECLARED);
   }
 
-  public static boolean isOn(SQLConf conf, ConfigEntry<Object> flag) {
-    return (boolean) get(conf, flag);
+  /** A session's settings as they are now. Their names may be in any letter case. */
+  public static Settings of(SQLConf conf) {
+    return new Settings(conf);
+  }
+
+  public boolean isOn(ConfigEntry<Object> flag) {
+    return (boolean) get(flag);
   }
 
   /**
-   * The value of a setting, whose name may be in any letter case.
+   * The value of a setting.
    *
    * @throws IllegalArgumentException for a bad value: {@code SET} checks only the declared spelling
    */
-  public static Object get(SQLConf conf, ConfigEntry<Object> setting) {
+  public Object get(ConfigEntry<Object> setting) {
     List<Object> values =
-        list(conf.getAllConfs()).stream()
-            .filter(given -> given._1().strip().equalsIgnoreCase(setting.key()))
-            .map(given -> setting.valueConverter().apply(given._2()))
+        given.stream()
+            .filter(entry -> entry._1().strip().equalsIgnoreCase(setting.key()))
+            .map(entry -> setting.valueConverter().apply(entry._2()))
             .distinct()
             .toList();
     if (values.size() > 1) {
@@ -68,10 +84,18 @@ public final class Settings {
     return values.isEmpty() ? setting.defaultValue().get() : values.get(0);
   }
 
+  /** The names under Unskew's prefix that are no setting, which Spark accepts in silence. */
+  public List<String> unknownNames() {
+    return given.stream()
+        .map(entry -> entry._1().strip())
+        .filter(name -> DECLARED.stream().noneMatch(known -> known.key().equalsIgnoreCase(name)))
+        .toList();
+  }
+
   /** What is wrong with the settings, if anything. Unskew is off until it is put right. */
-  public static Optional<String> mistake(SQLConf conf) {
+  public Optional<String> mistake() {
     try {
-      DECLARED.forEach(setting -> get(conf, setting));
+      DECLARED.forEach(this::get);
       return Optional.empty();
     } catch (IllegalArgumentException e) {
       return Optional.of(String.valueOf(e.getMessage()));
@@ -79,9 +103,9 @@ public final class Settings {
   }
 
   /** Why no query of this session can be rewritten, if that is so. */
-  public static Optional<String> whyOff(SQLConf conf) {
-    return mistake(conf)
-        .or(() -> unless(isOn(conf, ENABLED), ENABLED))
+  public Optional<String> whyOff() {
+    return mistake()
+        .or(() -> unless(isOn(ENABLED), ENABLED))
         .or(() -> unless(conf.adaptiveExecutionEnabled(), SQLConf.ADAPTIVE_EXECUTION_ENABLED()));
   }
 
@@ -94,7 +118,7 @@ public final class Settings {
   }
 
   private static ConfigBuilder builder(String name, String description) {
-    return SQLConf.buildConf("spark.unskew." + name).doc(description);
+    return SQLConf.buildConf(PREFIX + name).doc(description);
   }
 
   private static ConfigEntry<Object> declare(ConfigEntry<Object> entry) {

@@ -16,7 +16,7 @@ public final class CostModel {
   private static final double SKEW_FACTOR = 2;
 
   private static final double MIN_HOT_NANOS = 50 * MILLIS;
-  private static final double MIN_PIECE_NANOS = 15 * MILLIS;
+  private static final double MIN_PIECE_NANOS = 25 * MILLIS;
 
   /** Pieces this small sort and aggregate within the processor's caches, even on few slots. */
   private static final double MAX_PIECE_NANOS = 250 * MILLIS;
@@ -24,10 +24,20 @@ public final class CostModel {
   /** What one more stage, or the rewrite itself, costs in planning and scheduling. */
   private static final double STAGE_NANOS = 45 * MILLIS;
 
-  /** With one task a slot, any task that runs slow holds the stage up. Several even that out. */
-  private static final int COLD_TASKS_PER_SLOT = 3;
+  /** With one task a slot, any task that runs slow holds the stage up. Two even that out. */
+  private static final int COLD_TASKS_PER_SLOT = 2;
 
+  /** Each task may write a file, so no more than this are made for speed alone. */
+  private static final int MAX_TASKS_FOR_CACHES = 64;
+
+  /** What a task costs before its first row, and for each map task's block that it opens. */
   private static final double TASK_NANOS = 4 * MILLIS;
+
+  private static final double BLOCK_NANOS = 0.05 * MILLIS;
+
+  /** A cold task is cut no smaller than this many times what it costs to start. */
+  private static final double MIN_WORK_PER_OVERHEAD = 8;
+
   private static final double MIN_SAVED_NANOS = 100 * MILLIS;
   private static final double MIN_SAVED_SHARE = 0.15;
   private static final int MAX_HOT_PARTITIONS = 256;
@@ -107,9 +117,11 @@ public final class CostModel {
   }
 
   /** How long a task of cold partitions should be, now that they need not wait for a hot one. */
-  public double coldTaskNanos() {
+  public double coldTaskNanos(int mapTasks) {
     double cold = totalNanos - sumOfHot(load.stockNanos());
-    return Math.max(MIN_PIECE_NANOS, cold / slots / COLD_TASKS_PER_SLOT);
+    double forCaches = Math.min(cold / MAX_PIECE_NANOS, MAX_TASKS_FOR_CACHES);
+    double tasks = Math.max((double) slots * COLD_TASKS_PER_SLOT, forCaches);
+    return Math.max(MIN_WORK_PER_OVERHEAD * (TASK_NANOS + mapTasks * BLOCK_NANOS), cold / tasks);
   }
 
   /**

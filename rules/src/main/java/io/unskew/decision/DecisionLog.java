@@ -3,8 +3,10 @@ package io.unskew.decision;
 import io.unskew.straggler.RecentQuery;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.WeakHashMap;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
@@ -17,6 +19,8 @@ public final class DecisionLog {
 
   private final Deque<Decision> recent = new ArrayDeque<>();
   private final Deque<RecentQuery> queries = new ArrayDeque<>();
+
+  private final Set<String> warnings = new HashSet<>();
 
   private DecisionLog() {}
 
@@ -46,6 +50,11 @@ public final class DecisionLog {
       history.removeFirst();
     }
     history.addLast(newest);
+  }
+
+  /** True only the first time that this session has cause for the warning. */
+  public synchronized boolean isNewWarning(String warning) {
+    return warnings.add(warning);
   }
 
   public synchronized List<RecentQuery> queries() {

@@ -2,6 +2,7 @@ package io.unskew.join;
 
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Joins;
+import io.unskew.split.Split;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -15,24 +16,26 @@ final class HashChoice {
 
   private HashChoice() {}
 
-  static boolean fits(double bytes, List<Expression> keys) {
-    return bytes <= MAX_HASHED_BYTES
+  static boolean fits(Split split, double bytes, List<Expression> keys) {
+    return split.mayHash()
+        && bytes <= MAX_HASHED_BYTES
         && keys.stream().allMatch(key -> Exprs.isBinaryStable(key.dataType()));
   }
 
   /** Hashing a side whose unmatched rows are kept is no faster than sorting. */
   static Joins.Method of(
+      Split split,
       JoinType type,
       List<Expression> rightKeys,
       Optional<Expression> condition,
       double leftBytes,
       double rightBytes) {
     boolean canHashLeft =
-        fits(leftBytes, rightKeys)
+        fits(split, leftBytes, rightKeys)
             && !Joins.testsExistence(type)
             && !Joins.keepsUnmatchedLeft(type);
     boolean canHashRight =
-        fits(rightBytes, rightKeys)
+        fits(split, rightBytes, rightKeys)
             && !Joins.keepsUnmatchedRight(type)
             && !(Joins.testsExistence(type) && readsUnderKey(condition, rightKeys));
     if (canHashLeft && (!canHashRight || leftBytes < rightBytes)) {

@@ -8,6 +8,7 @@ import io.unskew.compat.Joins;
 import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
 import io.unskew.split.OrderSensitivity;
+import io.unskew.split.Split;
 import java.util.function.ToDoubleFunction;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -25,10 +26,12 @@ import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
  * <p>A join stays as it is if anything above it can tell the order of its rows.
  */
 public final class HashColdJoins {
+  private final Split split;
   private final ToDoubleFunction<SparkPlan> largestTaskBytes;
 
   /** The function bounds what one task reads from a node: infinity unless it reads a shuffle. */
-  public HashColdJoins(ToDoubleFunction<SparkPlan> largestTaskBytes) {
+  public HashColdJoins(Split split, ToDoubleFunction<SparkPlan> largestTaskBytes) {
+    this.split = split;
     this.largestTaskBytes = largestTaskBytes;
   }
 
@@ -51,6 +54,7 @@ public final class HashColdJoins {
     SparkPlan right = unsorted(join.right());
     Joins.Method method =
         HashChoice.of(
+            split,
             join.joinType(),
             list(join.rightKeys()),
             optional(join.condition()),

@@ -77,7 +77,7 @@ final class MatchPass {
     // A hash table for an existence test holds each identity once: no more than the kept piece.
     SparkPlan joined =
         Joins.zip(
-            split.mayHash() && HashChoice.fits(probe.rows().largestBytes(), probe.keys())
+            HashChoice.fits(split, probe.rows().largestBytes(), probe.keys())
                 ? Joins.Method.HASH_RIGHT
                 : Joins.Method.SORT,
             type,

@@ -53,8 +53,13 @@ public final class Tiles {
   public Spread join(Split split, JoinType type, Optional<Expression> condition) {
     Joins.Method method =
         HashChoice.of(
-            type, right.keys(), condition, left.rows().largestBytes(), right.rows().largestBytes());
-    return join(split.mayHash() ? method : Joins.Method.SORT, type, condition);
+            split,
+            type,
+            right.keys(),
+            condition,
+            left.rows().largestBytes(),
+            right.rows().largestBytes());
+    return join(method, type, condition);
   }
 
   Spread join(Joins.Method method, JoinType type, Optional<Expression> condition) {

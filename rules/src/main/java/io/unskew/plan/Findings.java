@@ -44,7 +44,7 @@ final class Findings {
         executionId(root.sparkContext()),
         operator(root),
         keyNames,
-        Settings.isOn(root.conf(), Settings.SHOW_KEYS));
+        Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
   }
 
   /** The query that this thread runs, or -1. */

@@ -9,22 +9,17 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.internal.SQLConf;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A rule that is off when Unskew is, and whose own failure leaves Spark's plan in place. */
 abstract class GuardedRule extends Rule<SparkPlan> {
   private static final Logger LOG = LoggerFactory.getLogger(GuardedRule.class);
-
-  /** Every rule meets the same mistake in every stage, and one warning will do. */
-  private static final AtomicReference<String> LAST_MISTAKE = new AtomicReference<>("");
 
   private final SparkSession session;
 
@@ -43,21 +38,20 @@ abstract class GuardedRule extends Rule<SparkPlan> {
 
   @Override
   public final SparkPlan apply(SparkPlan plan) {
-    SQLConf conf = session.sessionState().conf();
-    Optional<String> mistake = Settings.mistake(conf);
-    if (mistake.isPresent() && !mistake.get().equals(LAST_MISTAKE.getAndSet(mistake.get()))) {
-      LOG.warn("Unskew is off, and queries run unchanged: {}", mistake.get());
-    }
-    if (mistake.isPresent() || !Settings.isOn(conf, Settings.ENABLED)) {
+    Settings settings = Settings.of(session.sessionState().conf());
+    Optional<String> mistake = settings.mistake();
+    mistake.ifPresent(why -> warnOnce("Unskew is off, and queries run unchanged: " + why));
+    settings.unknownNames().forEach(name -> warnOnce(name + " is not a setting of Unskew"));
+    if (mistake.isPresent() || !settings.isOn(Settings.ENABLED)) {
       return plan;
     }
     try {
       return rewrite(plan);
     } catch (Exception | LinkageError | AssertionError e) {
-      if (Settings.isOn(conf, Settings.STRICT)) {
+      if (settings.isOn(Settings.STRICT)) {
         throw e;
       }
-      boolean showsKeys = Settings.isOn(conf, Settings.SHOW_KEYS);
+      boolean showsKeys = settings.isOn(Settings.SHOW_KEYS);
       LOG.warn(
           "{} failed, so Spark's own plan runs",
           getClass().getName(),
@@ -67,6 +61,13 @@ abstract class GuardedRule extends Rule<SparkPlan> {
       Decision.Subject subject = new Decision.Subject(query, plan.nodeName(), List.of(), showsKeys);
       decisionLog().add(new Decision(subject, Skew.UNKNOWN, Decision.Remedy.NONE, why));
       return plan;
+    }
+  }
+
+  /** Every rule meets the same mistake in every stage, and one warning a session will do. */
+  private void warnOnce(String warning) {
+    if (decisionLog().isNewWarning(warning)) {
+      LOG.warn(warning);
     }
   }
 

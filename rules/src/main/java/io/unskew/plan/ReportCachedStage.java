@@ -1,13 +1,9 @@
 package io.unskew.plan;
 
 import io.unskew.compat.SparkVersions;
-import io.unskew.config.Settings;
-import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.split.Marks;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -29,11 +25,10 @@ public final class ReportCachedStage extends GuardedRule {
         && !isStreaming(stage)) {
       // Spark 3.5 keeps the layout even when this is true.
       ConfigEntry<Object> mayChange = SQLConf.CAN_CHANGE_CACHED_PLAN_OUTPUT_PARTITIONING();
-      String detail = Settings.isOn(stage.conf(), mayChange) ? "" : mayChange.key() + " is false";
+      String detail =
+          (boolean) stage.conf().getConf(mayChange) ? "" : mayChange.key() + " is false";
       Declined why = new Declined(Reason.CACHED, detail);
-      List<Decision> decisions = new ArrayList<>();
-      SplitHotPartitions.visit(stage, Consumers.ofStage(stage).objecting(why), decisions);
-      decisions.forEach(decisionLog()::add);
+      SplitHotPartitions.split(stage, Consumers.ofStage(stage).objecting(why), decisionLog());
     }
     return stage;
   }

@@ -5,6 +5,7 @@ import static io.unskew.compat.Scala.seq;
 import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
 import io.unskew.decision.Decision;
+import io.unskew.decision.DecisionLog;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
@@ -45,21 +46,22 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
 
   @Override
   SparkPlan rewrite(SparkPlan stage) {
-    if (isStreaming(stage)) {
-      return stage;
-    }
+    return isStreaming(stage) ? stage : split(stage, Consumers.ofStage(stage), decisionLog());
+  }
+
+  static SparkPlan split(SparkPlan stage, Consumers consumers, DecisionLog log) {
     List<Decision> decisions = new ArrayList<>();
-    SparkPlan rewritten = visit(stage, Consumers.ofStage(stage), decisions);
+    SparkPlan rewritten = visit(stage, consumers, decisions);
     if (rewritten != stage && !ValidateRequirements.validate(rewritten)) {
       Declined why = new Declined(Reason.INVALID_PLAN, "");
       decisions.replaceAll(made -> made.reason().isEmpty() ? made.declined(why) : made);
       rewritten = stage;
     }
-    decisions.forEach(decisionLog()::add);
+    decisions.forEach(log::add);
     return rewritten;
   }
 
-  static SparkPlan visit(SparkPlan node, Consumers consumers, List<Decision> decisions) {
+  private static SparkPlan visit(SparkPlan node, Consumers consumers, List<Decision> decisions) {
     if (node instanceof UnskewExec) {
       return node;
     }

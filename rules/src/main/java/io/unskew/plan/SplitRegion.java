@@ -31,6 +31,7 @@ final class SplitRegion {
     Decision.Subject subject = Findings.subject(root, KeyNames.of(region.inputs().get(0)));
     Skew skew = Skew.UNKNOWN;
     Decision.Remedy remedy = Decision.Remedy.NONE;
+    Settings settings = Settings.of(root.conf());
     try {
       if (!region.inputs().stream().allMatch(ShuffleInput::isSparksOwn)) {
         throw new Declined(Reason.UNSUPPORTED_SHUFFLE, "a columnar engine runs this stage");
@@ -41,9 +42,7 @@ final class SplitRegion {
               Slots.of(root.sparkContext(), region.partitions()),
               consumers.sharedTasks().orElse(Integer.MAX_VALUE));
       int forcedSplits =
-          Settings.isOn(root.conf(), Settings.FORCE)
-              ? (int) Settings.get(root.conf(), Settings.FORCED_SPLITS)
-              : 0;
+          settings.isOn(Settings.FORCE) ? (int) settings.get(Settings.FORCED_SPLITS) : 0;
       CostModel model =
           new CostModel(steps.load(), StockTasks.perPartition(region), slots, forcedSplits);
       skew = Findings.skew(region, model);
@@ -69,7 +68,7 @@ final class SplitRegion {
         throw new IllegalStateException(
             "The parallel plan has other columns than " + root.nodeName());
       }
-      if (Settings.isOn(root.conf(), Settings.DRY_RUN)) {
+      if (settings.isOn(Settings.DRY_RUN)) {
         throw new Declined(Reason.DRY_RUN, "");
       }
       Marks.SEEN_BY_USER_CODE.set(root, consumers.layout() == Consumers.Layout.USER_CODE);

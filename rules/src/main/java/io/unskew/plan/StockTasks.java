@@ -4,7 +4,6 @@ import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Plans;
-import io.unskew.config.Settings;
 import io.unskew.decision.CostModel;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
@@ -16,6 +15,7 @@ import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.stats.Load;
+import io.unskew.window.SortColdWindows;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -88,8 +88,8 @@ final class StockTasks {
     CostModel model = split.model();
     List<Task> recut = new ArrayList<>();
     double taskNanos =
-        Settings.isOn(region.root().conf(), SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
-            ? model.coldTaskNanos()
+        (boolean) region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
+            ? model.coldTaskNanos(mapTasks())
             : Double.POSITIVE_INFINITY;
     tasks.forEach(task -> recut(task, model, load, taskNanos, recut));
 
@@ -102,9 +102,10 @@ final class StockTasks {
     }
     IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
-    if (ordering.isEmpty() && split.mayHash()) {
+    cold = SortColdWindows.apply(cold);
+    if (ordering.isEmpty()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
-      cold = new HashColdJoins(node -> largestBytes(node, coldTasks)).apply(cold);
+      cold = new HashColdJoins(split, node -> largestBytes(node, coldTasks)).apply(cold);
     }
     return new UnskewExec(region.root(), List.of(cold, hot.plan()), order, ordering, decision);
   }
@@ -131,6 +132,10 @@ final class StockTasks {
       }
     }
     result.add(start == task.start() ? task : task(start, task.end()));
+  }
+
+  private int mapTasks() {
+    return region.inputs().stream().mapToInt(input -> input.stage().shuffle().numMappers()).sum();
   }
 
   private static double largestBytes(SparkPlan node, List<Task> tasks) {

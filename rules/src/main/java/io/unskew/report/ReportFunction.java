@@ -67,7 +67,7 @@ public final class ReportFunction {
     }
     SparkSession session = SparkSession.active();
     List<Row> rows = new ArrayList<>();
-    Settings.whyOff(session.sessionState().conf()).ifPresent(why -> rows.add(offRow(why)));
+    Settings.of(session.sessionState().conf()).whyOff().ifPresent(why -> rows.add(offRow(why)));
     for (QueryReport query :
         QueryReport.of(List.of(DecisionLog.of(session)), session.sparkContext())) {
       query.decisions().forEach(decision -> rows.add(row(query, decision)));

@@ -97,7 +97,7 @@ public final class Split {
   }
 
   public void requireOn(ConfigEntry<Object> setting) {
-    if (!Settings.isOn(region.conf(), setting)) {
+    if (!Settings.of(region.conf()).isOn(setting)) {
       throw new Declined(Reason.DISABLED, setting.key());
     }
   }

@@ -64,7 +64,7 @@ public final class KeySampleExec extends PlanNode {
             Exprs.bind(Exprs.hash(keys), input),
             columns.stream().map(column -> Exprs.bind(column, input)).toList(),
             keys.size(),
-            Settings.isOn(child.conf(), Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
+            Settings.of(child.conf()).isOn(Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
     SampleAccumulator accumulator = new SampleAccumulator();
     child.sparkContext().register(accumulator);
     return new KeySampleExec(request, accumulator, "[" + Exprs.names(columns) + "]", child);

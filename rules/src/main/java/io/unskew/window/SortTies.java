@@ -1,10 +1,6 @@
 package io.unskew.window;
 
-import io.unskew.compat.Exprs;
-import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
-import io.unskew.exec.GivenRowsExec;
-import io.unskew.exec.MapPiecesExec;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -13,13 +9,10 @@ import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.SortExec;
-import org.apache.spark.sql.execution.SortPrefixUtils;
-import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.jspecify.annotations.Nullable;
 import scala.collection.AbstractIterator;
@@ -42,29 +35,12 @@ final class SortTies extends AbstractIterator<InternalRow> {
   private @Nullable Iterator<InternalRow> longRun;
   private @Nullable UnsafeRow nextRunsFirst;
 
-  private SortTies(Iterator<InternalRow> rows, SortOrder first, SortExec longRunSort) {
+  SortTies(Iterator<InternalRow> rows, SortOrder first, SortExec longRunSort) {
     this.rows = rows;
     this.longRunSort = longRunSort;
     this.byFirst = RowOrdering.create(Scala.seq(List.of(first)), longRunSort.output());
     this.byRest = RowOrdering.create(longRunSort.sortOrder(), longRunSort.output());
     this.nextRunsFirst = read();
-  }
-
-  /** Sorts each partition of {@code child}. */
-  static SparkPlan sorted(List<SortOrder> order, SparkPlan child) {
-    if (order.size() < 2 || !SortPrefixUtils.canSortFullyWithPrefix(order.get(0))) {
-      return Plans.sorted(order, child);
-    }
-    SortOrder first = order.get(0);
-    List<SortOrder> rest = order.subList(1, order.size());
-    List<Attribute> columns = Plans.output(child);
-    SortExec longRunSort =
-        new SortExec(Scala.seq(rest), false, new GivenRowsExec(columns, null), 0);
-    return new MapPiecesExec(
-        "sort ties by [" + Exprs.names(rest) + "]",
-        columns,
-        (piece, rows) -> new SortTies(rows, first, longRunSort),
-        Plans.sorted(List.of(first), child));
   }
 
   @Override

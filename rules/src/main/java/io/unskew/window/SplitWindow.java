@@ -303,7 +303,7 @@ public final class SplitWindow extends Step {
             .flatMap(
                 hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + skipped[hot] + i))
             .toArray();
-    return Optional.of(new Spread(SortTies.sorted(order, all.pick(pieces)), counts));
+    return Optional.of(new Spread(SortTiesExec.sorted(order, all.pick(pieces)), counts));
   }
 
   /** Whether a range that is sorted again, after a failure, must leave its ties as before. */
