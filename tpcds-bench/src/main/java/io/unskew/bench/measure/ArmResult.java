@@ -10,6 +10,7 @@ import org.apache.commons.math3.stat.descriptive.rank.Median;
  *
  * @param replayedMillis the replay on the real number of slots, which should be close to wall time
  * @param repeatMillis the projected time of each repeat, in the order they ran
+ * @param repeatWallMillis the wall time of each repeat
  * @param typical the repeat with the median projected time
  */
 public record ArmResult(
@@ -20,6 +21,7 @@ public record ArmResult(
     double longestTaskMillis,
     double replayedMillis,
     List<Long> repeatMillis,
+    List<Long> repeatWallMillis,
     boolean rewritten,
     Agreement answer,
     Run typical) {
@@ -35,6 +37,7 @@ public record ArmResult(
         median(runs, trace -> trace.taskMillis().max().orElse(0)),
         median(runs, trace -> Replay.of(trace, platform.realSlots()).millis()),
         runs.stream().map(projectedRun::applyAsLong).toList(),
+        runs.stream().map(run -> run.trace().wallMillis()).toList(),
         runs.stream().anyMatch(run -> PlanText.isRewritten(run.plan())),
         answer,
         runs.stream().sorted(Comparator.comparingLong(projectedRun)).toList().get(runs.size() / 2));

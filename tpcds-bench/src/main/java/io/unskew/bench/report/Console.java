@@ -60,6 +60,7 @@ public final class Console {
       table(section.title() + "\n" + Summary.LEGEND, Summary.of(section.cases()));
     }
     table(Summary.OVERVIEW_LEGEND, Summary.overview(sections));
+    table(Losses.LEGEND, Losses.of(sections));
   }
 
   private void table(String caption, Table table) {

@@ -21,6 +21,8 @@ final class HtmlReport {
       String legend,
       String overviewLegend,
       Table overview,
+      String lossesLegend,
+      Table losses,
       List<SectionView> sections) {}
 
   record SectionView(
@@ -57,7 +59,13 @@ final class HtmlReport {
         .execute(
             new StringWriter(),
             new Page(
-                method, Summary.LEGEND, Summary.OVERVIEW_LEGEND, Summary.overview(sections), views))
+                method,
+                Summary.LEGEND,
+                Summary.OVERVIEW_LEGEND,
+                Summary.overview(sections),
+                Losses.LEGEND,
+                Losses.of(sections),
+                views))
         .toString();
   }
 

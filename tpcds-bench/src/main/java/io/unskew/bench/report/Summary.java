@@ -117,16 +117,17 @@ final class Summary {
   }
 
   private static List<String> overviewRow(Section section) {
-    Stream<String> cells =
-        section.cases().stream()
-            .map(
-                result ->
-                    "%s%s / %s"
-                        .formatted(
-                            result.of(UNSKEW).filter(ArmResult::rewritten).isPresent() ? "*" : "",
-                            Table.times(SPEED_UP.of(result)),
-                            Table.times(WALL_SPEED_UP.of(result))));
+    Stream<String> cells = section.cases().stream().map(Summary::speedUps);
     return Stream.concat(Stream.of(section.title()), cells).toList();
+  }
+
+  /** Projected and wall speed-up, starred if the plan was rewritten. */
+  static String speedUps(CaseResult result) {
+    return "%s%s / %s"
+        .formatted(
+            result.of(UNSKEW).filter(ArmResult::rewritten).isPresent() ? "*" : "",
+            Table.times(SPEED_UP.of(result)),
+            Table.times(WALL_SPEED_UP.of(result)));
   }
 
   private static String group(CaseResult result) {

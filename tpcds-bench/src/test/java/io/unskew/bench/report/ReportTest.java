@@ -2,6 +2,7 @@ package io.unskew.bench.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.trino.tpcds.Table;
 import io.unskew.bench.measure.Agreement;
 import io.unskew.bench.measure.Arm;
 import io.unskew.bench.measure.ArmResult;
@@ -18,6 +19,10 @@ class ReportTest {
   private static final String MARKUP = "\"><script>x</script>";
 
   private static ArmResult arm(Arm arm, long millis) {
+    return arm(arm, millis, List.of(millis), List.of(millis));
+  }
+
+  private static ArmResult arm(Arm arm, long millis, List<Long> projected, List<Long> wall) {
     Run run = new Run(new Trace(millis, 0, List.of()), MARKUP);
     return new ArmResult(
         arm,
@@ -26,7 +31,8 @@ class ReportTest {
         millis,
         millis,
         millis,
-        List.of(millis),
+        projected,
+        wall,
         false,
         Agreement.IDENTICAL,
         run);
@@ -51,6 +57,30 @@ class ReportTest {
         .contains(
             List.of("mean without controls", "4.00x", "2.83x", "2.00x", "4.00x", "0.25x"),
             List.of("total without controls", "5.00x", "3.00x", "2.00x", "5.00x", "0.20x"));
+  }
+
+  private static CaseResult repeated(String name, List<Long> projected, List<Long> wall) {
+    List<Long> stock = List.of(90L, 100L);
+    List<ArmResult> arms =
+        List.of(arm(Arm.STOCK, 95, stock, stock), arm(Arm.UNSKEW, 95, projected, wall));
+    return new CaseResult(name, "", arms, Map.of());
+  }
+
+  @Test
+  void aLossIsMoreThanFivePercentInEveryRepeat() {
+    List<Long> noisy = List.of(105L, 200L);
+    List<Long> slower = List.of(106L, 107L);
+    List<CaseResult> cases =
+        List.of(
+            repeated("noise", noisy, noisy),
+            repeated("projected", slower, noisy),
+            repeated("wall", noisy, slower),
+            result("one run", 100, 100, 900));
+    Section section = new Section("", new Platform("4", "17", "local", 2, 64, 1), cases);
+
+    assertThat(Losses.of(List.of(section)).rows())
+        .extracting(row -> row.get(1))
+        .containsExactly("projected", "wall");
   }
 
   @Test
