@@ -2,7 +2,6 @@ package io.unskew.bench.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.trino.tpcds.Table;
 import io.unskew.bench.measure.Agreement;
 import io.unskew.bench.measure.Arm;
 import io.unskew.bench.measure.ArmResult;
