@@ -3,6 +3,7 @@ package io.unskew.bench.measure;
 import io.unskew.bench.suite.Case;
 import io.unskew.bench.suite.Query;
 import io.unskew.bench.suite.Tables;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -10,8 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
@@ -42,16 +41,18 @@ public final class CaseRunner {
 
   /** Something done with one arm. */
   private interface Step {
-    void take(Entrant entrant) throws InterruptedException, TimeoutException;
+    void take(Entrant entrant) throws InterruptedException, TimeoutException, IOException;
   }
 
   /** Compares every answer on one set of tables with the first. */
   private final class Comparison {
     private @Nullable Digest reference;
 
-    void add(Entrant entrant, Dataset<Row> query) {
-      Digest digest = Digest.of(query);
-      entrant.comparedRewrite |= PlanText.isRewritten(PlanText.finalPlan(query.queryExecution()));
+    void add(Entrant entrant, Job job) throws InterruptedException, TimeoutException {
+      List<Digest> digests = new ArrayList<>();
+      Run run = Run.time(SparkSession.active(), () -> digests.add(Digest.of(job.answer())));
+      Digest digest = digests.get(0);
+      entrant.comparedRewrite |= PlanText.isRewritten(run.plan());
       if (entrant.arm == Arm.EVEN) {
         return;
       }
@@ -94,17 +95,16 @@ public final class CaseRunner {
       compareOnSmallCopy();
     }
     for (int round = 0; position == 0 && round < 2; round++) {
-      eachArm(
-          "warming the JVM", 0, entrant -> Run.time(prepare(entrant, tables.small(), Map.of())));
+      eachArm("warming the JVM", 0, entrant -> time(entrant, tables.small()));
     }
     for (int round = 0; round < method.warmUps(); round++) {
-      eachArm("warming up", 0, entrant -> Run.time(prepare(entrant, tables, Map.of())));
+      eachArm("warming up", 0, entrant -> time(entrant, tables));
     }
     for (int round = 0; round < method.repeats(); round++) {
       eachArm(
           "timing " + (round + 1) + "/" + method.repeats(),
           position + round,
-          entrant -> entrant.runs.add(Run.time(prepare(entrant, tables, Map.of()))));
+          entrant -> entrant.runs.add(time(entrant, tables)));
     }
     if (method.check() == Method.Check.FULL && tables.small().size() < tables.size()) {
       Comparison full = new Comparison();
@@ -146,7 +146,14 @@ public final class CaseRunner {
     }
   }
 
-  private Dataset<Row> prepare(Entrant entrant, Tables data, Map<String, String> settings) {
+  private Run time(Entrant entrant, Tables data)
+      throws InterruptedException, TimeoutException, IOException {
+    Job job = prepare(entrant, data, Map.of());
+    return Run.time(SparkSession.active(), job::run);
+  }
+
+  private Job prepare(Entrant entrant, Tables data, Map<String, String> settings)
+      throws IOException {
     SparkSession spark = sessions.reset(entrant.arm);
     open(spark, entrant.arm, data, entrant.query);
     long threshold = spark.sessionState().conf().autoBroadcastJoinThreshold();
@@ -156,7 +163,10 @@ public final class CaseRunner {
     }
     settings.forEach(spark.conf()::set);
     entrant.query.setup().forEach(spark::sql);
-    return entrant.query.builder().apply(spark);
+    var builder = entrant.query.builder();
+    return builder == null
+        ? sessions.python().prepare(spark, entrant.query.select())
+        : Job.of(builder.apply(spark));
   }
 
   private static void open(SparkSession spark, Arm arm, Tables data, Query query) {

@@ -2,16 +2,19 @@ package io.unskew.bench.measure;
 
 import io.unskew.UnskewExtensions;
 import io.unskew.bench.suite.BadInputException;
+import java.io.IOException;
 import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.local.LocalSchedulerBackend;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /** One SparkContext with two sessions on it: one with the extension and one without. */
 public final class Sessions implements AutoCloseable {
   private final SparkSession plain;
   private final SparkSession extended;
+  private @Nullable PySpark python;
 
   /**
    * Starts Spark on this machine's cores, unless spark-submit or {@code settings} name a master.
@@ -64,6 +67,7 @@ public final class Sessions implements AutoCloseable {
     SparkSession spark = arm == Arm.UNSKEW ? extended : plain;
     SparkSession.setActiveSession(spark);
     spark.sql("RESET");
+    spark.catalog().clearCache();
     arm.settings().forEach(spark.conf()::set);
     return spark;
   }
@@ -71,6 +75,15 @@ public final class Sessions implements AutoCloseable {
   /** The context that both sessions share. */
   public SparkContext context() {
     return plain.sparkContext();
+  }
+
+  /** Started by the first PySpark job. */
+  PySpark python() throws IOException {
+    if (python == null) {
+      SparkSession.setDefaultSession(plain);
+      python = new PySpark(context());
+    }
+    return python;
   }
 
   /** Where the queries run. */
@@ -92,6 +105,9 @@ public final class Sessions implements AutoCloseable {
 
   @Override
   public void close() {
+    if (python != null) {
+      python.close();
+    }
     plain.stop();
   }
 }

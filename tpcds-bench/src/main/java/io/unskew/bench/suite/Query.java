@@ -5,15 +5,20 @@ import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One SQL file: statements that prepare the session, such as SET, and then the query to time.
+ * One SQL file: statements that prepare the session, such as SET, and then the query to time. For a
+ * PySpark job, {@code select} is its script.
  *
- * @param builder makes the query that {@code select} spells
+ * @param builder makes the query that {@code select} spells; null for a PySpark job
  */
 public record Query(
-    List<String> setup, String select, Function<SparkSession, Dataset<Row>> builder) {
+    List<String> setup, String select, @Nullable Function<SparkSession, Dataset<Row>> builder) {
   static Query parse(String fileName, String script) {
+    if (fileName.endsWith(".py")) {
+      return new Query(List.of(), script, null);
+    }
     List<String> statements = SqlText.statements(script);
     if (statements.isEmpty()) {
       throw new BadInputException(fileName + " holds no query.");

@@ -9,6 +9,7 @@ import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
 import org.apache.commons.io.IOCase;
 
-/** A folder of SQL files: {@code tables.sql}, and cases beside it or in {@code cases/}. */
+/** A folder with {@code tables.sql}, and SQL or PySpark cases beside it or in {@code cases/}. */
 public final class Suite {
   private static final String EXTENSION = ".sql";
   private static final String TABLES = "tables";
@@ -33,6 +34,8 @@ public final class Suite {
 
   /** By file name in lower case, without the extension. */
   private final SortedMap<String, String> scripts = new TreeMap<>();
+
+  private final Map<String, String> fileNames = new HashMap<>();
 
   private Suite(String name, Path folder) throws IOException {
     this.name = name;
@@ -67,9 +70,11 @@ public final class Suite {
     try (Stream<Path> files = Files.list(folder)) {
       for (Path file : files.toList()) {
         String fileName = file.getFileName().toString().toLowerCase(Locale.ROOT);
-        if (fileName.endsWith(EXTENSION) && !fileName.startsWith(".")) {
+        if (FilenameUtils.isExtension(fileName, "sql", "py") && !fileName.startsWith(".")) {
           String script = new String(Files.readAllBytes(file), UTF_8);
-          if (scripts.put(FilenameUtils.removeExtension(fileName), script) != null) {
+          String key = FilenameUtils.removeExtension(fileName);
+          fileNames.put(key, fileName);
+          if (scripts.put(key, script) != null) {
             throw new BadInputException(name + " has two files named " + fileName + ".");
           }
         }
@@ -114,7 +119,7 @@ public final class Suite {
   }
 
   private Query query(String key) {
-    return Query.parse(key + EXTENSION, script(key));
+    return Query.parse(fileNames.getOrDefault(key, key), script(key));
   }
 
   private String script(String key) {

@@ -63,7 +63,7 @@ class MeasurementTest {
 
   @Test
   void aRunRecordsItsTasksItsDependenciesAndItsFinalPlan() throws Exception {
-    Run run = Run.time(spark.range(0, 100, 1, 3).repartition(5).toDF());
+    Run run = Run.time(spark, Job.of(spark.range(0, 100, 1, 3).repartition(5).toDF())::run);
 
     List<Stage> stages = run.trace().stages();
     assertThat(stages).extracting(stage -> stage.tasks().size()).containsExactly(3, 5);
@@ -93,7 +93,15 @@ class MeasurementTest {
     SparkSession oneJob = spark.newSession();
     oneJob.conf().set("spark.sql.adaptive.enabled", false);
     Trace trace =
-        Run.time(oneJob.range(10).repartition(3).union(oneJob.range(20).repartition(4)).toDF())
+        Run.time(
+                oneJob,
+                Job.of(
+                        oneJob
+                            .range(10)
+                            .repartition(3)
+                            .union(oneJob.range(20).repartition(4))
+                            .toDF())
+                    ::run)
             .trace();
 
     List<Stage> stages = trace.stages();

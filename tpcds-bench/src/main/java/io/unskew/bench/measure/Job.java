@@ -1,0 +1,28 @@
+package io.unskew.bench.measure;
+
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** A case that is ready to run in one session. Only one of the two methods is called. */
+interface Job {
+  /** Does the work that is timed. */
+  void run();
+
+  /** Does what the answer depends on, and returns it. */
+  Dataset<Row> answer();
+
+  static Job of(Dataset<Row> query) {
+    return new Job() {
+      @Override
+      public void run() {
+        // This sink computes every row and keeps none.
+        query.write().format("noop").mode("overwrite").save();
+      }
+
+      @Override
+      public Dataset<Row> answer() {
+        return query;
+      }
+    };
+  }
+}
