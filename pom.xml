@@ -4,7 +4,7 @@
 
   <groupId>io.unskew</groupId>
   <artifactId>unskew-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>Unskew</name>
@@ -148,7 +148,7 @@
         <scala.binary.version>2.12</scala.binary.version>
         <spark-testing-base.version>3.5.0_1.5.2</spark-testing-base.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>%regex[io.unskew.(golden|proof).*]</excluded.tests>
+        <excluded.tests>%regex[io.unskew.(golden|proof.(?!Found|Trial)).*]</excluded.tests>
       </properties>
     </profile>
     <profile>

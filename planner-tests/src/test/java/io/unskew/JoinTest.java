@@ -13,10 +13,12 @@ import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.api.java.UDF2;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,6 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Joins of every type and shape. */
 class JoinTest {
+  private static final AtomicLong CALLS = new AtomicLong();
   private static final String FACTS = "(SELECT k, v AS x, s FROM facts)";
   private static final String DIMS = "(SELECT k, w AS x, name FROM dims)";
 
@@ -68,7 +71,7 @@ class JoinTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"INNER", "LEFT", "RIGHT", "FULL", "ANTI"})
+  @ValueSource(strings = {"INNER", "LEFT", "RIGHT", "FULL"})
   void splitsShuffledHashJoinsAndMatchesNullSafeKeys(String type) {
     String sql = join(type, FACTS, FACTS, "l.k <=> r.k AND l.x > r.x + 60");
     Comparison.of(sql.replaceFirst("SELECT", "SELECT /*+ SHUFFLE_HASH(r) */")).isRewritten(TILES);
@@ -100,6 +103,43 @@ class JoinTest {
       })
   void splitsShapesThatSparkRejects(String sql) {
     Comparison.of(sql).isRewritten(MAP_RANGES);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'', SortMergeJoin", "/*+ SHUFFLE_HASH(r) */, ShuffledHashJoin"})
+  void searchesTheWholeOtherSideInSparksOwnWayForAnEarlyExit(String hint, String method) {
+    String sql = join("ANTI", FACTS, FACTS, "l.k <=> r.k AND l.x > r.x + 60");
+    String plan =
+        Comparison.of(sql.replaceFirst("SELECT", "SELECT " + hint))
+            .isRewritten(REPLICATED_SIDE)
+            .plan();
+    assertThat(plan.lines().filter(line -> line.contains("LeftAnti")))
+        .hasSize(2)
+        .allMatch(line -> line.contains(method));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "EXISTS"})
+  void runsAUsersFunctionInTheConditionOnceForEachPair(String type) {
+    UDF2<Long, Long, Boolean> counted =
+        (a, b) -> CALLS.incrementAndGet() > 0 && a != null && b != null && a > b + 30;
+    Sessions.inBoth(session -> session.udf().register("counted", counted, DataTypes.BooleanType));
+    for (List<String> sides : List.of(List.of(FACTS, DIMS), List.of(DIMS, FACTS))) {
+      String sql = join(type, sides.get(0), sides.get(1), "l.k = r.k AND counted(l.x, r.x)");
+      CALLS.set(0);
+      Sessions.plain().sql(sql).collect();
+      long plain = CALLS.getAndSet(0);
+      Comparison comparison = Comparison.of(sql);
+      if (type.equals("FULL")) {
+        comparison.isDeclined(Reason.NON_DETERMINISTIC);
+      } else {
+        comparison.isRewritten(MAP_RANGES);
+      }
+      // An early exit may find its match a little sooner or later.
+      assertThat(CALLS.get())
+          .as("the calls of both runs")
+          .isBetween(19 * plain / 10, 21 * plain / 10);
+    }
   }
 
   @Test

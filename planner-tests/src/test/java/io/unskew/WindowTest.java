@@ -204,7 +204,7 @@ class WindowTest {
         "SELECT id FROM (SELECT id, rank() OVER (PARTITION BY k ORDER BY t) r FROM facts) WHERE r < 30",
         "SELECT k, r, count(*) FROM (SELECT k, dense_rank() OVER (PARTITION BY k ORDER BY t) r FROM facts) GROUP BY k, r",
         "SELECT k, collect_list(n), sum(f) FROM (SELECT k, f, lag(id) OVER (PARTITION BY k ORDER BY ts, id) n FROM facts) GROUP BY k",
-        "SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY t) n FROM facts)"
+        "SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY k2) n FROM facts)"
       })
   void splitsWindowsAmongOtherOperators(String sql) {
     // Spark 4.3 turns this on; SparkLinesTest covers that.

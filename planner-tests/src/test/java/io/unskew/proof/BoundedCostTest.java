@@ -8,6 +8,7 @@ import io.unskew.decision.Decision;
 import io.unskew.stats.KeySample;
 import io.unskew.stats.KeySampleExec;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.Effort;
 import io.unskew.testing.Sessions;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;

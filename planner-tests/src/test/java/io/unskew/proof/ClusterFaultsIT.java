@@ -8,6 +8,8 @@ import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
 import io.unskew.proof.FaultInjector.Fault;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.Effort;
+import io.unskew.testing.Tally;
 import io.unskew.testing.TestTables;
 import java.io.IOException;
 import java.util.Arrays;

@@ -9,6 +9,9 @@ import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoder;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.expressions.Aggregator;
@@ -113,6 +116,30 @@ class FoundFaultsTest {
         .isRewritten(Technique.ORDER_RANGES);
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void trustsAUsersCodeOnlyWithRowsInADeterminedOrder(boolean isShuffled) {
+    MapPartitionsFunction<Long, Long> numbered =
+        ids ->
+            Stream.iterate(0L, n -> ids.hasNext(), n -> n + 1)
+                .peek(n -> ids.next())
+                .toList()
+                .iterator();
+    Comparison comparison =
+        Comparison.of(
+            s -> {
+              Dataset<Long> ids = s.range(0, 90, 1, 3);
+              return (isShuffled ? ids.repartition(3) : ids)
+                  .mapPartitions(numbered, Encoders.LONG())
+                  .selectExpr("rank() OVER (ORDER BY value)");
+            });
+    if (isShuffled) {
+      comparison.isDeclined(Reason.UNREPEATABLE_INPUT);
+    } else {
+      comparison.isRewritten(Technique.ORDER_RANGES);
+    }
+  }
+
   @Test
   void attachesATotalByAKeyOfTypeVoid() {
     Comparison.of(
@@ -134,8 +161,8 @@ class FoundFaultsTest {
   void raisesNoErrorOfASampledRowThatTheQueryDrops() {
     Comparison.of(
             """
-        SELECT id, rank() OVER (PARTITION BY k ORDER BY from_json(j, 'a INT', map('mode', 'FAILFAST')).a)
-        FROM (SELECT id, k, IF(k = 8, 'bad', concat('{"a":', id, '}')) AS j FROM facts) JOIN dims USING (k)""")
+        SELECT id, rank() OVER (PARTITION BY k ORDER BY int(j))
+        FROM (SELECT id, k, IF(k = 8, 'bad', string(id)) AS j FROM facts) JOIN dims USING (k)""")
         .isRewritten(Technique.ORDER_RANGES);
   }
 
@@ -143,8 +170,7 @@ class FoundFaultsTest {
   void doesNotIdentifyARowByTheBytesOfAnInterval() {
     Comparison.of(
             """
-        SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a
-        SEMI JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts""")
+        SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a LEFT JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts""")
         .isDeclined(Reason.UNREPEATABLE_INPUT);
   }
 

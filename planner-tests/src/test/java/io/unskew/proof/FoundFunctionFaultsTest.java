@@ -13,6 +13,7 @@ import io.unskew.testing.Sessions;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoder;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -91,8 +92,10 @@ class FoundFunctionFaultsTest {
 
   @Test
   void keepsTwoPassesOfOneTaskApart() {
-    JavaRDD<Row> ranks =
-        Sessions.unskew().sql("SELECT row_number() OVER (ORDER BY id) FROM facts").javaRDD();
+    Dataset<Row> query = Sessions.unskew().sql("SELECT row_number() OVER (ORDER BY id) FROM facts");
+    query.collect();
+    // Planned for a collect, so that the ranges are still the last stage's partitions.
+    JavaRDD<Integer> ranks = query.queryExecution().toRdd().toJavaRDD().map(row -> row.getInt(0));
     assertThat(ranks.getNumPartitions()).as("ranges").isGreaterThan(1);
     List<Boolean> agree = ranks.zip(ranks).map(pair -> pair._1().equals(pair._2())).collect();
     assertThat(agree).hasSize(240).containsOnly(true);

@@ -2,7 +2,9 @@ package io.unskew.proof;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.unskew.testing.Effort;
 import io.unskew.testing.Sessions;
+import io.unskew.testing.Tally;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;

@@ -71,8 +71,8 @@ class RelianceTest {
     assertCoLocated(partitions(rows.repartition(3, col("k")).filter("id <> 5")));
     assertCoLocated(partitions(rows.repartition(col("k")).localCheckpoint()));
     assertThat(partitions(rows.repartition(1))).hasSize(1);
-    List<List<Row>> free = rewriting(s -> partitions(s.sql(sql)));
-    assertThat(free).hasSizeGreaterThan(3);
+    Dataset<Row> free = rewriting(s -> s.sql(sql).localCheckpoint());
+    assertThat(partitions(free)).hasSizeGreaterThan(3);
   }
 
   @Test

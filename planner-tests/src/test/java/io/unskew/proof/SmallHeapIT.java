@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Decision;
 import io.unskew.decision.DecisionLog;
+import io.unskew.testing.Effort;
 import java.io.IOException;
 import java.util.Map;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -68,6 +70,17 @@ class SmallHeapIT {
             .map(row -> row.getLong(0))
             .reduce(Long::sum);
     assertThat(total).isEqualTo(ROWS);
+    assertThat(DecisionLog.of(session).recent()).anyMatch(Decision::isApplied);
+  }
+
+  @Test
+  void carriesNoLargeStateToEveryRange() {
+    SparkSession session = cluster.session();
+    session.conf().set("spark.unskew.forcedSplits", 64);
+    DecisionLog.of(session).clear();
+    String sql =
+        "SELECT max(p) FROM (SELECT percentile(id, 0.5) OVER (ORDER BY id DIV 150000) AS p FROM range(0, 600000, 1, 16))";
+    assertThat(session.sql(sql).first().getDouble(0)).isEqualTo(299_999.5);
     assertThat(DecisionLog.of(session).recent()).anyMatch(Decision::isApplied);
   }
 }

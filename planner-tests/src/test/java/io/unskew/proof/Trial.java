@@ -46,13 +46,14 @@ record Trial(
   }
 
   /** The innermost error class, or else the class of the innermost exception. */
+  @SuppressWarnings("deprecation") // Its successor, getCondition, is not in Spark 3.5.
   String error() {
     String errorClass = "";
     String type = "";
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       type = cause.getClass().getName();
-      if (cause instanceof SparkThrowable known && known.getCondition() != null) {
-        errorClass = known.getCondition();
+      if (cause instanceof SparkThrowable known && known.getErrorClass() != null) {
+        errorClass = known.getErrorClass();
       }
     }
     // An overflowing decimal sum has two classes. Which one Spark raises depends on which task is

@@ -7,6 +7,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
+import scala.runtime.BoxedUnit;
 
 /** Two sessions on one local Spark, with the same tables: one plain and one with the extension. */
 public final class Sessions {
@@ -38,6 +40,17 @@ public final class Sessions {
 
   public static SparkSession unskew() {
     return INSTANCE.unskew;
+  }
+
+  /** One more session on the same Spark, without the test tables. */
+  public static SparkSession withExtensions(Consumer<SparkSessionExtensions> extensions) {
+    return create(
+        SparkSession.builder()
+            .withExtensions(
+                hooks -> {
+                  extensions.accept(hooks);
+                  return BoxedUnit.UNIT;
+                }));
   }
 
   public static void inBoth(Consumer<SparkSession> action) {

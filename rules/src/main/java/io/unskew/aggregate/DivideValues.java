@@ -107,8 +107,9 @@ final class DivideValues {
             .regroupBy(split, "by slice", slice, slices);
 
     List<AggregateExpression> collected = new ArrayList<>();
-    for (Attribute part : parts) {
-      AggregateExpression collect = new CollectList(part).toAggregateExpression();
+    for (int i = 0; i < parts.size(); i++) {
+      AggregateExpression collect =
+          new CollectSlice(parts.get(i), divided.get(i).division()).toAggregateExpression();
       collected.add(Aggregates.with(collect, collect.aggregateFunction(), Aggregates.PARTIAL));
     }
     List<AggregateExpression> merged = others.stream().map(Buffer::expression).toList();

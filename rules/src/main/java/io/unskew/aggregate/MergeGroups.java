@@ -57,7 +57,7 @@ public final class MergeGroups {
    *
    * @param pieces the pieces that each hot partition's work deserves
    * @param groupPieces the pieces that its groups are divided among in the end
-   * @param groups about how many groups the largest hot partition has; infinite if unknown
+   * @param groups a measured bound on the groups of a hot partition; infinite if there is none
    */
   public MergeGroups(Split split, int[] pieces, int[] groupPieces, double groups) {
     this.split = split;
@@ -142,14 +142,12 @@ public final class MergeGroups {
     return joined.with(Plans.project(output, joined.plan()));
   }
 
-  /** What a result adds to its group's row: without bound for an array or a sketch. */
+  /** What a result adds to its group's row: without bound for a string, array or sketch. */
   private static double resultBytes(AggregateFunction function) {
     if (function instanceof FindBrackets brackets) {
       return brackets.resultBytes();
     }
-    return function instanceof ImperativeAggregate && !UnsafeRow.isFixedLength(function.dataType())
-        ? Double.POSITIVE_INFINITY
-        : Long.BYTES;
+    return UnsafeRow.isMutable(function.dataType()) ? 3 * Long.BYTES : Double.POSITIVE_INFINITY;
   }
 
   /** Join keys under which NULL equals NULL, as it does in a group. */

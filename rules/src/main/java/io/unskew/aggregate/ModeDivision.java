@@ -38,6 +38,11 @@ final class ModeDivision extends ValueDivision {
     return SortKey.isExact(valueType()) ? reduceUnboxed(buffers) : reduceBoxed(buffers);
   }
 
+  @Override
+  byte[] merged(List<byte[]> buffers) {
+    return mode.serialize(merge(mode, buffers));
+  }
+
   private byte[] reduceBoxed(List<byte[]> buffers) {
     OpenHashMap<Object, Object> counts = merge(mode, buffers);
     OpenHashMap<Object, Object> best = mode.createAggregationBuffer();

@@ -1,12 +1,9 @@
 package io.unskew.aggregate;
 
-import static io.unskew.compat.Scala.list;
-
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -44,25 +41,16 @@ final class SetDivision extends ValueDivision {
 
   /** How {@code results} use the set that is named {@code set}. */
   static Use useOf(CollectSet function, Attribute set, List<Expression> results) {
-    if (isOnlyUnder(Size.class::isInstance, set, results)) {
+    if (Exprs.isOnlyUnder(Size.class::isInstance, set, results)) {
       return Use.SIZE;
     }
     boolean isStoredAsList =
         function.bufferElementType().equals(function.child().dataType())
             && !((ArrayType) function.dataType()).containsNull();
     return isStoredAsList
-            && isOnlyUnder(e -> e instanceof Size || e instanceof SortArray, set, results)
+            && Exprs.isOnlyUnder(e -> e instanceof Size || e instanceof SortArray, set, results)
         ? Use.ELEMENTS_IN_ANY_ORDER
         : Use.SET;
-  }
-
-  private static boolean isOnlyUnder(
-      Predicate<Expression> allowed, Attribute set, List<Expression> expressions) {
-    return expressions.stream()
-        .allMatch(
-            e ->
-                (allowed.test(e) && e.children().head().semanticEquals(set))
-                    || (!e.semanticEquals(set) && isOnlyUnder(allowed, set, list(e.children()))));
   }
 
   Use use() {
@@ -107,12 +95,17 @@ final class SetDivision extends ValueDivision {
   @Override
   Object reduce(List<byte[]> buffers) {
     if (use != Use.SIZE) {
-      return Aggregates.serialized(function, merge(function, buffers));
+      return merged(buffers);
     }
     boolean isWord = SortKey.isExact(valueType()) && valueType().defaultSize() >= Integer.BYTES;
     return isWord && !((ArrayType) function.dataType()).containsNull()
         ? countUnboxed(buffers)
         : (long) merge(function, buffers).size();
+  }
+
+  @Override
+  byte[] merged(List<byte[]> buffers) {
+    return Aggregates.serialized(function, merge(function, buffers));
   }
 
   private long countUnboxed(List<byte[]> buffers) {

@@ -10,10 +10,12 @@ import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.exec.ChainPiecesExec;
+import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
 import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Ranges;
 import io.unskew.split.Repeatability;
+import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.split.Step;
@@ -21,12 +23,14 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 
 /**
@@ -43,9 +47,6 @@ import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
  */
 public final class SplitAggregate extends Step {
   private static final double IN_ORDER_NANOS_PER_ROW = 200;
-
-  /** A slice of values is held in memory with its duplicates, which Spark's own merge drops. */
-  private static final double MAX_SLICE_BYTES = 256 << 20;
 
   private final BaseAggregateExec aggregate;
   private final Step child;
@@ -77,10 +78,11 @@ public final class SplitAggregate extends Step {
     }
     Mergeability.require(Aggregates.functions(aggregate));
     if (!Plans.needsDistribution(node())) {
+      requireSameOrder(split);
       Spread input = child.split(split, atLeastOwnNeed(split, wanted));
       return input.with(Aggregates.over(aggregate, input.plan()));
     }
-    return bounded(split, complete(split));
+    return complete(split);
   }
 
   private Spread complete(Split split) {
@@ -88,9 +90,9 @@ public final class SplitAggregate extends Step {
     if (readsBuffers && Aggregates.functions(aggregate).stream().noneMatch(MergeGroups::isHeavy)) {
       split.leftUndivided(whyUndivided());
       Spread input = child.split(split, split.whole());
-      return input.with(Aggregates.over(aggregate, input.plan()));
+      Spread groups = input.with(Aggregates.over(aggregate, input.plan()));
+      return resultsCanGrow() ? groups : groups.within(2 * input.largestBytes());
     }
-
     int[] pieces = readsBuffers ? piecesOfBuffers(split) : split.piecesFor(load());
     Spread input = child.split(split, pieces);
     boolean isHeavy = Aggregates.functions(aggregate).stream().anyMatch(MergeGroups::isHeavy);
@@ -98,15 +100,18 @@ public final class SplitAggregate extends Step {
     if (input.isWhole() && !(readsBuffers && isWorthDividing)) {
       return input.with(Aggregates.over(aggregate, input.plan()));
     }
+    requireSameOrder(split);
     List<Expression> keys = list(aggregate.requiredChildDistributionExpressions().get());
     int[] groups = groupsWithinKeys ? pieces : split.whole();
-    Repeatability repeatability = Repeatability.of(child.node());
+    Repeatability repeatability = split.repeatability(child.node());
     if (groupsWithinKeys) {
       repeatability.require(keys);
     }
     split.used(readsBuffers ? Technique.TREE_MERGE : Technique.SALTED_AGGREGATE, input.counts());
 
-    MergeGroups merge = new MergeGroups(split, pieces, groups, boundOfGroups(split, load().rows()));
+    MergeGroups merge =
+        new MergeGroups(
+            split, pieces, groups, split.mostGroups(aggregate.groupingExpressions().size()));
     if (!aggregate.aggregateExpressions().isEmpty()
         && Aggregates.allInMode(aggregate, Aggregates.FINAL)) {
       repeatability.require(MergeGroups.dividedBuffers(aggregate, input.output()));
@@ -130,11 +135,7 @@ public final class SplitAggregate extends Step {
   private int[] piecesOfBuffers(Split split) {
     int[] pieces = split.piecesFor(load());
     List<AggregateFunction> functions = Aggregates.functions(aggregate);
-    if (functions.stream().anyMatch(DivideValues::divides)
-        && split.largestOfHot(load().bytes())
-            > MAX_SLICE_BYTES * Arrays.stream(pieces).max().orElse(1)) {
-      throw new Declined(Reason.TOO_MANY_TASKS, "for slices that fit in memory");
-    }
+
     if (functions.stream().anyMatch(MergeGroups::isDivided)) {
       return pieces;
     }
@@ -143,9 +144,29 @@ public final class SplitAggregate extends Step {
     return split.each(hot -> Math.min(pieces[hot], (int) Math.ceil(Math.sqrt(mapTasks))));
   }
 
-  /** No operator below adds keys, so it can only add groups that are finer than the keys. */
-  private double boundOfGroups(Split split, double[] estimate) {
-    return groupsWithinKeys ? boundOf(split, estimate) : split.largestOfHot(estimate);
+  /** Declines functions that merging the pieces in their order would not give Spark's result. */
+  private void requireSameOrder(Split split) {
+    if (!split.ties().isKept(child.node())) {
+      return;
+    }
+    // Past 128 groups in a task, this operator puts the groups' first rows after their later ones.
+    boolean reorders =
+        aggregate instanceof ObjectHashAggregateExec && aggregate.groupingExpressions().nonEmpty();
+    for (AggregateFunction function : OrderSensitivity.orderShowing(aggregate)) {
+      boolean isRegrouped =
+          !AggregateLoad.readsShuffledBuffers(child) || MergeGroups.isDivided(function);
+      boolean differs =
+          OrderSensitivity.picksByOrder(function)
+              ? reorders
+              : split.ties().repeatsEveryBit()
+                  && isRegrouped
+                  && !(function instanceof Min
+                      || function instanceof Max
+                      || OrderSensitivity.repeatsExactly(function));
+      if (differs) {
+        throw new Declined(Reason.ORDER_RELIED_ON, function.prettyName());
+      }
+    }
   }
 
   private Declined whyUndivided() {
@@ -159,18 +180,14 @@ public final class SplitAggregate extends Step {
   /** Hot keys come before the others, which shows in a group that has several of them. */
   private boolean keepsGroupsInOrder(Split split, Ranges ranges) {
     List<Expression> grouping = Exprs.plain(list(aggregate.groupingExpressions()));
-    List<Expression> shuffleKeys = split.inputs().get(0).keys();
-    return ranges.keys().size() <= shuffleKeys.size()
+    return ranges.keys().size() <= ShuffleInput.keyCount(split.inputs())
         || ranges.keys().stream().allMatch(key -> Exprs.indexOf(grouping, key) >= 0);
   }
 
-  /** One row a group is small, unless a function's result grows with its input. */
-  private Spread bounded(Split split, Spread groups) {
-    boolean canGrow =
-        Aggregates.functions(aggregate).stream()
-            .anyMatch(
-                f -> f instanceof ImperativeAggregate && !UnsafeRow.isFixedLength(f.dataType()));
-    return canGrow ? groups : groups.within(boundOfGroups(split, load().bytes()));
+  /** Whether a group's result can be much larger than one of its buffers. */
+  private boolean resultsCanGrow() {
+    return Aggregates.functions(aggregate).stream().anyMatch(ImperativeAggregate.class::isInstance)
+        || !MapRows.keepsSize(list(aggregate.resultExpressions()));
   }
 
   /**

@@ -4,7 +4,6 @@ import io.unskew.compat.Exprs;
 import io.unskew.exec.RowFunction;
 import io.unskew.split.Spread;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -36,12 +35,13 @@ abstract class ValueDivision extends RowFunction {
     return DataTypes.BinaryType;
   }
 
-  /** The argument is a buffer of {@code collect_list} over the slice's buffers. */
+  /** One buffer with the values of all these. */
+  abstract byte[] merged(List<byte[]> buffers);
+
+  /** The argument is a buffer of {@link CollectSlice}. */
   @Override
   public final Object apply(InternalRow arguments) {
-    ArrayData collected = elements(arguments.getBinary(0));
-    return reduce(
-        IntStream.range(0, collected.numElements()).mapToObj(collected::getBinary).toList());
+    return reduce(CollectSlice.buffersIn(arguments.getBinary(0)));
   }
 
   final DataType valueType() {
@@ -57,7 +57,7 @@ abstract class ValueDivision extends RowFunction {
     return Math.floorMod(hash.apply(value).getInt(0), slices);
   }
 
-  /** The buffers of {@code collect_list} and {@code collect_set} are a row that holds an array. */
+  /** The buffer of {@code collect_set} is a row that holds an array. */
   static ArrayData elements(byte[] buffer) {
     UnsafeRow row = new UnsafeRow(1);
     row.pointTo(buffer, buffer.length);

@@ -126,4 +126,9 @@ public final class Aggregates {
     };
     return ((SparkPlan) template).makeCopy(arguments);
   }
+
+  /** Whether the function's phase returns its buffer rather than its result. */
+  public static boolean writesBuffer(AggregateExpression expression) {
+    return expression.mode().equals(PARTIAL) || expression.mode().equals(PARTIAL_MERGE);
+  }
 }

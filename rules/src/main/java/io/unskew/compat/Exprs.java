@@ -178,4 +178,20 @@ public final class Exprs {
   public static String names(List<? extends Expression> expressions) {
     return expressions.stream().map(Expression::toString).collect(Collectors.joining(", "));
   }
+
+  /** Whether {@code column} appears only as the first argument of {@code allowed} expressions. */
+  public static boolean isOnlyUnder(
+      Predicate<Expression> allowed, Attribute column, List<Expression> expressions) {
+    return expressions.stream()
+        .allMatch(
+            e ->
+                (allowed.test(e) && e.children().head().semanticEquals(column))
+                    || (!e.semanticEquals(column)
+                        && isOnlyUnder(allowed, column, list(e.children()))));
+  }
+
+  /** How many of the expressions differ in meaning. */
+  public static int countDistinct(List<Expression> expressions) {
+    return (int) expressions.stream().map(Expression::canonicalized).distinct().count();
+  }
 }

@@ -19,6 +19,7 @@ import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.MergeRows;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 
@@ -107,5 +108,29 @@ public final class Joins {
 
   private static BuildSide builtSide(Method method) {
     return method == Method.HASH_LEFT ? BuildLeft$.MODULE$ : BuildRight$.MODULE$;
+  }
+
+  /** Whether the join returns NULLs for this side where a row of the other has no match. */
+  public static boolean padsWithNulls(BaseJoinExec join, SparkPlan side) {
+    return side == join.left()
+        ? keepsUnmatchedRight(join.joinType())
+        : keepsUnmatchedLeft(join.joinType());
+  }
+
+  public static Method methodOf(BaseJoinExec join) {
+    if (join instanceof ShuffledHashJoinExec hashed) {
+      return hashed.buildSide().equals(BuildLeft$.MODULE$) ? Method.HASH_LEFT : Method.HASH_RIGHT;
+    }
+    return Method.SORT;
+  }
+
+  /**
+   * Whether the join returns the matches of one left row after another, or those of a right row.
+   */
+  public static boolean streamsLeft(BaseJoinExec join) {
+    Method method = methodOf(join);
+    return method == Method.SORT
+        ? !join.joinType().equals(RIGHT_OUTER)
+        : method == Method.HASH_RIGHT;
   }
 }

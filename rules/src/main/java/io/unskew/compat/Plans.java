@@ -3,9 +3,13 @@ package io.unskew.compat;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.spark.rdd.DeterministicLevel;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
@@ -16,17 +20,22 @@ import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
 import org.apache.spark.sql.catalyst.plans.physical.UnspecifiedDistribution$;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.ExternalRDDScanExec;
 import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.RDDScanExec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec;
 import org.apache.spark.sql.execution.exchange.ENSURE_REQUIREMENTS$;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
+import scala.Enumeration;
 import scala.Option;
 
 /** Spark's own physical operators, built and inspected from Java. */
@@ -117,5 +126,51 @@ public final class Plans {
 
   public static ShufflePartitionSpec reducers(int start, int end, long bytes) {
     return new CoalescedPartitionSpec(start, end, Option.apply(bytes));
+  }
+
+  /**
+   * The scan of a cached table, without the stage that Spark wraps it in; any other node itself.
+   */
+  public static SparkPlan unstaged(SparkPlan node) {
+    return node instanceof TableCacheQueryStageExec stage ? stage.plan() : node;
+  }
+
+  /** A fact about a node, worked out once however often it is asked for. */
+  public static <T> T memoized(
+      IdentityHashMap<SparkPlan, T> known, SparkPlan node, Supplier<T> compute) {
+    // computeIfAbsent does not allow the recursion.
+    T value = known.get(node);
+    if (value == null) {
+      value = compute.get();
+      known.put(node, value);
+    }
+    return value;
+  }
+
+  /** A fact about a finished plan, which many later stages may ask for, kept on the plan. */
+  public static <T> T tagged(SparkPlan plan, TreeNodeTag<T> tag, Supplier<T> compute) {
+    if (plan.getTagValue(tag).isEmpty()) {
+      plan.setTagValue(tag, compute.get());
+    }
+    return plan.getTagValue(tag).get();
+  }
+
+  /** The RDD that a node scans: a checkpoint, or one of the user's. */
+  public static Optional<RDD<?>> sourceRdd(SparkPlan node) {
+    if (node instanceof RDDScanExec scan) {
+      return Optional.of(scan.rdd());
+    }
+    return node instanceof ExternalRDDScanExec<?> scan ? Optional.of(scan.rdd()) : Optional.empty();
+  }
+
+  /** What Spark knows of how an RDD comes out when it is computed again. */
+  public static Enumeration.Value levelOf(RDD<?> rdd) {
+    // Spark goes on reporting the level that a local checkpoint had before it was taken.
+    return rdd.isCheckpointed() ? DeterministicLevel.DETERMINATE() : rdd.outputDeterministicLevel();
+  }
+
+  public static int count(SparkPlan plan, Predicate<SparkPlan> test) {
+    return (test.test(plan) ? 1 : 0)
+        + children(plan).stream().mapToInt(child -> count(child, test)).sum();
   }
 }

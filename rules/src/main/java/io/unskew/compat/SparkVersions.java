@@ -8,6 +8,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Mode;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.internal.SQLConf;
@@ -77,5 +78,10 @@ public final class SparkVersions {
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("Cannot call " + name, e);
     }
+  }
+
+  /** From Spark 4.0, mode can be told which of the most frequent values to return. */
+  public static boolean hasTieRule(Mode mode) {
+    return mode.productIterator().exists(argument -> argument instanceof scala.Some<?>);
   }
 }

@@ -40,6 +40,7 @@ public final class CostModel {
 
   private static final double MIN_SAVED_NANOS = 100 * MILLIS;
   private static final double MIN_SAVED_SHARE = 0.15;
+  private static final double SAVING_WORTH_ANY_WORK = 500 * MILLIS;
   private static final int MAX_HOT_PARTITIONS = 256;
   private static final int MAX_PIECES = 1024;
   private static final int FORCED_PARTITIONS = 2;
@@ -137,10 +138,20 @@ public final class CostModel {
             .mapToDouble(p -> taskNanos[p])
             .max()
             .orElse(0);
-    double hotWork = sumOfHot(load.splitNanos()) + TASK_NANOS * splits * (1 + addedStages);
+    double hotWork = hotWork(splits, addedStages);
     double work = totalNanos - sumOfHot(load.stockNanos()) + hotWork;
     double after = stageNanos(Math.max(longestCold, hotWork / splits), work);
     return stockNanos() - after - serialNanos - STAGE_NANOS * (1 + addedStages);
+  }
+
+  /** Whether a saving pays for the work that the parallel plan adds. */
+  public boolean paysForItsWork(int splits, int addedStages, double savedNanos) {
+    double added = hotWork(splits, addedStages) - sumOfHot(load.stockNanos());
+    return isForced() || savedNanos > Math.min(added, SAVING_WORTH_ANY_WORK);
+  }
+
+  private double hotWork(int splits, int addedStages) {
+    return sumOfHot(load.splitNanos()) + TASK_NANOS * splits * (1 + addedStages);
   }
 
   /** What no parallel plan can better, known before one is built. */

@@ -9,6 +9,7 @@ public enum Reason {
   ALREADY_COMBINED("Spark combined each group before the shuffle"),
   LAYOUT_RELIED_ON("the query relies on the layout of a repartition"),
   CACHED("Spark keeps the layout of a cached result"),
+  LIMITED("a limit may end the query before the hot rows are done"),
   ORDER_RELIED_ON("the query relies on the order of the rows"),
   NON_DETERMINISTIC("an expression must be evaluated exactly once"),
   UNREPEATABLE_INPUT("the input could change if a task were run again"),

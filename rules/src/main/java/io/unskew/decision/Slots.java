@@ -1,5 +1,7 @@
 package io.unskew.decision;
 
+import static io.unskew.compat.Scala.list;
+
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.internal.SQLConf;
@@ -22,5 +24,15 @@ public final class Slots {
     // With no limit set, the number of partitions says what size the user has in mind.
     long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
     return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
+  }
+
+  /** The memory that each task can count on while all cores of its executor are busy. */
+  public static double bytesPerTask(SparkContext context) {
+    // Spark promises a task half of its equal share.
+    return list(context.statusStore().executorList(true)).stream()
+        .filter(executor -> executor.maxTasks() > 0)
+        .mapToDouble(executor -> executor.maxMemory() / (2.0 * executor.maxTasks()))
+        .min()
+        .orElse(0);
   }
 }

@@ -4,6 +4,7 @@ package io.unskew.decision;
 public enum Technique {
   MAP_RANGES("map ranges"),
   ROW_HASH("row hash"),
+  ROW_RANGES("row ranges"),
   REPLICATED_SIDE("replicated side"),
   TILES("tiles"),
   MATCH_PASS("match pass"),

@@ -16,25 +16,29 @@ import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 public final class HotReadExec extends PlanNode {
   private final transient ShuffleQueryStageExec stage;
   private final transient List<ShufflePartitionSpec> specs;
+  private final BlockOrder order;
   private final String description;
 
-  public HotReadExec(ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs) {
+  public HotReadExec(
+      ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs, BlockOrder order) {
     super(Plans.output(stage), List.of());
     this.stage = stage;
     this.specs = specs;
-    this.description = "stage " + stage.id() + ", pieces=" + specs.size();
+    this.description = "stage " + stage.id() + ", pieces=" + specs.size() + order.suffix();
+    this.order = order;
   }
 
   @Override
   @SuppressWarnings("unchecked") // Only row-based exchanges are split.
   public RDD<InternalRow> doExecute() {
-    return (RDD<InternalRow>)
-        stage.shuffle().getShuffleRDD(specs.toArray(ShufflePartitionSpec[]::new));
+    return order.applyTo(
+        (RDD<InternalRow>)
+            stage.shuffle().getShuffleRDD(specs.toArray(ShufflePartitionSpec[]::new)));
   }
 
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
-    return new HotReadExec(stage, specs);
+    return new HotReadExec(stage, specs, order);
   }
 
   @Override

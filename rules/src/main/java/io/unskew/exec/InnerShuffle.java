@@ -96,12 +96,14 @@ public final class InnerShuffle implements Serializable {
   /** One partition for each destination. */
   public RDD<InternalRow> read() {
     return read(
-        IntStream.range(0, destinations).mapToObj(i -> Plans.reducers(i, i + 1, 0)).toList());
+        IntStream.range(0, destinations).mapToObj(i -> Plans.reducers(i, i + 1, 0)).toList(),
+        BlockOrder.ARRIVAL);
   }
 
-  public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs) {
+  public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs, BlockOrder order) {
     ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
-    return PieceRDD.map(new ShuffledRowRDD(dependency, metrics, read), unpack(columns));
+    return PieceRDD.map(
+        order.applyTo(new ShuffledRowRDD(dependency, metrics, read)), unpack(columns));
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */

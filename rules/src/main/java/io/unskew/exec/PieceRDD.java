@@ -52,6 +52,18 @@ public final class PieceRDD<T> extends RDD<T> {
         InternalRow.class, parent, (piece, open) -> function.apply(piece, open.apply(0)));
   }
 
+  /**
+   * Each partition can open that partition of {@code first}, as source 0, and of {@code second}.
+   */
+  public static RDD<InternalRow> zip(
+      RDD<InternalRow> first, RDD<InternalRow> second, Body<InternalRow> body) {
+    List<List<Source>> sources =
+        IntStream.range(0, first.getNumPartitions())
+            .mapToObj(i -> List.of(new Source(0, i), new Source(1, i)))
+            .toList();
+    return new PieceRDD<>(InternalRow.class, List.of(first, second), sources, body);
+  }
+
   static <T> RDD<T> oneToOne(Class<?> element, RDD<InternalRow> parent, Body<T> body) {
     List<List<Source>> sources =
         IntStream.range(0, parent.getNumPartitions())

@@ -4,28 +4,39 @@ import io.unskew.compat.PlanNode;
 import java.util.List;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 
 /** Moves hot rows to the pieces that a {@link Router} chooses. */
 public final class ReshuffleExec extends PlanNode {
   private final String description;
-  private final int destinations;
+  private final transient List<ShufflePartitionSpec> destinations;
+  private final BlockOrder order;
   private final transient Router router;
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
-  public ReshuffleExec(String description, int destinations, Router router, SparkPlan child) {
+  /** Each destination is given as the range of the child's pieces that can write to it. */
+  public ReshuffleExec(
+      String description,
+      List<ShufflePartitionSpec> destinations,
+      BlockOrder order,
+      Router router,
+      SparkPlan child) {
     super(child);
     this.description = description;
     this.destinations = destinations;
+    this.order = order;
     this.router = router;
     this.metrics = InnerShuffle.newMetrics(child.sparkContext());
   }
 
   @Override
   public RDD<InternalRow> doExecute() {
-    return new InnerShuffle(child().execute(), output().size(), destinations, metrics, by(router))
-        .read();
+    InnerShuffle shuffle =
+        new InnerShuffle(
+            child().execute(), output().size(), destinations.size(), metrics, by(router));
+    return order == BlockOrder.ARRIVAL ? shuffle.read() : shuffle.read(destinations, order);
   }
 
   private static InnerShuffle.Writer by(Router router) {
@@ -39,11 +50,11 @@ public final class ReshuffleExec extends PlanNode {
 
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
-    return new ReshuffleExec(description, destinations, router, children.get(0));
+    return new ReshuffleExec(description, destinations, order, router, children.get(0));
   }
 
   @Override
   protected String describe() {
-    return description + ", pieces=" + destinations;
+    return description + ", pieces=" + destinations.size() + order.suffix();
   }
 }

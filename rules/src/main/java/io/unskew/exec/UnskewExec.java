@@ -8,6 +8,7 @@ import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
 import io.unskew.split.Marks;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -63,6 +64,36 @@ public final class UnskewExec extends PlanNode {
 
   @Override
   public RDD<InternalRow> doExecute() {
+    markExecuted();
+    return PieceRDD.select(list(children()).stream().map(SparkPlan::execute).toList(), tasks);
+  }
+
+  /**
+   * Any job on the whole RDD would run the hot branch's stages, so the cold tasks are asked first.
+   */
+  @Override
+  public InternalRow[] executeTake(int rows) {
+    List<InternalRow> taken = new ArrayList<>();
+    for (int branch = 0; branch < children().size() && taken.size() < rows; branch++) {
+      int wanted = branch;
+      List<PieceRDD.Source> own =
+          tasks.stream()
+              .filter(task -> task.parent() == wanted)
+              .map(task -> new PieceRDD.Source(0, task.partition()))
+              .toList();
+      if (branch == children().size() - 1) {
+        markExecuted();
+      }
+      SparkPlan picked =
+          session()
+              .withActive(
+                  () -> new PickPiecesExec(list(output()), List.of(children().apply(wanted)), own));
+      taken.addAll(List.of(picked.executeTake(rows - taken.size())));
+    }
+    return taken.toArray(InternalRow[]::new);
+  }
+
+  private void markExecuted() {
     decision.markExecuted();
     longMetric("hotPartitions").set(decision.skew().hotPartitions());
     longMetric("hotKeys").set(decision.skew().hotKeyCount());
@@ -71,7 +102,6 @@ public final class UnskewExec extends PlanNode {
         sparkContext(),
         sparkContext().getLocalProperty(SQLExecution.EXECUTION_ID_KEY()),
         seq(List.copyOf(figures.values())));
-    return PieceRDD.select(list(children()).stream().map(SparkPlan::execute).toList(), tasks);
   }
 
   /**

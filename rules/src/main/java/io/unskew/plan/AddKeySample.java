@@ -6,6 +6,7 @@ import static io.unskew.compat.Scala.seq;
 import io.unskew.compat.Plans;
 import io.unskew.split.Lineage;
 import io.unskew.stats.KeySampleExec;
+import io.unskew.stats.SampleWish;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
@@ -38,14 +39,15 @@ public final class AddKeySample extends GuardedRule {
     if (!(plan instanceof ShuffleExchangeExec exchange)) {
       return plan;
     }
-    Optional<List<Expression>> columns = optional(plan.getTagValue(PrepareStages.SAMPLE));
+    Optional<SampleWish> wish = optional(plan.getTagValue(PrepareStages.SAMPLE));
     Optional<List<Expression>> keys =
         Plans.hashKeys(exchange.outputPartitioning())
-            .filter(found -> found.stream().allMatch(Lineage::isSafeToSample));
-    if (columns.isEmpty() || keys.isEmpty()) {
+            .filter(found -> found.stream().allMatch(Lineage::isCheap));
+    if (wish.isEmpty() || keys.isEmpty()) {
       return plan;
     }
+    int partitions = exchange.outputPartitioning().numPartitions();
     return plan.withNewChildren(
-        seq(List.of(KeySampleExec.over(exchange.child(), keys.get(), columns.get()))));
+        seq(List.of(KeySampleExec.over(exchange.child(), keys.get(), partitions, wish.get()))));
   }
 }

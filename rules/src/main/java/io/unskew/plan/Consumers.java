@@ -8,6 +8,8 @@ import io.unskew.decision.Reason;
 import io.unskew.exec.ChainPiecesExec;
 import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
+import io.unskew.split.OrderSensitivity;
+import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import java.util.List;
 import java.util.Optional;
@@ -39,6 +41,8 @@ import org.apache.spark.sql.execution.python.MapInBatchExec;
  * @param seesOrder whether the order of the rows reaches anyone
  * @param needsOrder whether an operator requires an order that it expects from this node
  * @param takesPieces whether consecutive pieces will do for one sorted partition
+ * @param picksByOrder whether the order of the rows decides a result, here or in a later stage
+ * @param becomesRdd whether the user gets the partitions as an RDD
  * @param sharedTasks if one task may run many pieces, as under a coalesce: the most tasks there are
  * @param objection what an operator above has against any split
  */
@@ -47,6 +51,9 @@ record Consumers(
     boolean seesOrder,
     boolean needsOrder,
     boolean takesPieces,
+    boolean picksByOrder,
+    boolean becomesRdd,
+    LimitAbove limit,
     OptionalInt sharedTasks,
     Optional<Declined> objection) {
   enum Layout {
@@ -68,12 +75,24 @@ record Consumers(
         isLast,
         false,
         true,
+        Marks.ORDER_PICKED_LATER.isOn(root),
+        isLast && becomesRdd,
+        LimitAbove.NONE,
         isLast && becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(),
         Optional.empty());
   }
 
   Consumers objecting(Declined why) {
-    return new Consumers(layout, seesOrder, needsOrder, takesPieces, sharedTasks, Optional.of(why));
+    return new Consumers(
+        layout,
+        seesOrder,
+        needsOrder,
+        takesPieces,
+        picksByOrder,
+        becomesRdd,
+        limit,
+        sharedTasks,
+        Optional.of(why));
   }
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
@@ -107,6 +126,9 @@ record Consumers(
             || node.requiredChildOrdering().apply(child).nonEmpty()
             || isOrderedAsWhole(node),
         takesPieces && !wantsOnePartition,
+        OrderSensitivity.isPickedBelow(node, picksByOrder),
+        becomesRdd,
+        limit.below(node),
         sharedTasksBelow(node),
         objectionOf(node).or(() -> objection));
   }
@@ -168,16 +190,18 @@ record Consumers(
   }
 
   /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
-  Spread inOrder(Spread hot, List<SortOrder> ordering, Region region) {
+  Spread inOrder(Split split, Spread hot, List<SortOrder> ordering, Region region) {
+    // Spark's one task would also be the only map task of a later shuffle, which settles its order.
+    boolean staysOneTask = split.ties().isKept(region.root()) && split.ties().repeatsEveryBit();
     SparkPlan sorted = Plans.sorted(ordering, hot.plan());
     boolean piecesFollowOrder =
         sorted == hot.plan() && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
-    if (region.partitions() > 1 || ordering.isEmpty() || hot.isWhole()) {
+    if (region.partitions() > 1 || (ordering.isEmpty() && !staysOneTask) || hot.isWhole()) {
       return hot.with(sorted);
-    } else if (!piecesFollowOrder) {
+    } else if (!piecesFollowOrder && !ordering.isEmpty()) {
       throw new Declined(Reason.ORDER_RELIED_ON, "ORDER BY");
     }
-    return takesPieces
+    return becomesRdd || (takesPieces && !staysOneTask)
         ? hot.with(sorted)
         : new Spread(new ChainPiecesExec(hot.counts(), sorted), new int[] {1});
   }

@@ -7,7 +7,6 @@ import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
 import io.unskew.split.ShuffleInput;
 import java.util.List;
-import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -31,19 +30,24 @@ final class KeyNames {
   }
 
   private static Expression asWritten(Expression key, SparkPlan producer) {
-    return Exprs.replace(
-        key, part -> behind(part, producer).map(found -> asWritten(found, producer)).orElse(part));
+    return unwrapped(Exprs.replace(key, part -> definition(part, producer)));
   }
 
-  private static Optional<Expression> behind(Expression part, SparkPlan producer) {
-    if (part instanceof KnownFloatingPointNormalized
-        || part instanceof NormalizeNaNAndZero
-        || SparkVersions.isCollationKey(part)) {
-      return Optional.of(part.children().head());
-    }
+  private static Expression unwrapped(Expression key) {
+    return Exprs.replace(
+        key,
+        part ->
+            part instanceof KnownFloatingPointNormalized
+                    || part instanceof NormalizeNaNAndZero
+                    || SparkVersions.isCollationKey(part)
+                ? unwrapped(part.children().head())
+                : part);
+  }
+
+  private static Expression definition(Expression part, SparkPlan producer) {
     return part instanceof Attribute column && SPARKS_OWN_NAME.matcher(column.name()).matches()
-        ? definitions(column, producer).findFirst()
-        : Optional.empty();
+        ? definitions(column, producer).findFirst().orElse(part)
+        : part;
   }
 
   private static Stream<Expression> definitions(Attribute column, SparkPlan node) {

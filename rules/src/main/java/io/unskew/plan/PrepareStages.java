@@ -1,31 +1,38 @@
 package io.unskew.plan;
 
-import static io.unskew.compat.Scala.optional;
-
 import io.unskew.compat.Aggregates;
+import io.unskew.compat.Frames;
 import io.unskew.compat.Plans;
+import io.unskew.join.HashChoice;
 import io.unskew.split.Lineage;
 import io.unskew.split.Marks;
+import io.unskew.split.OrderSensitivity;
+import io.unskew.stats.SampleWish;
 import io.unskew.window.SplitWindow;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.aggregate.PercentileBase;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /**
- * Sees the whole plan with its exchanges, which the later hooks do not. It notes which stages feed
- * an exchange, and which shuffles are worth sampling, for which columns.
+ * Sees the whole plan with its exchanges, which the later hooks do not. It notes what follows each
+ * stage, and which shuffles are worth sampling, for what.
  */
 public final class PrepareStages extends GuardedRule {
-  /** The columns to sample besides the keys. */
-  static final TreeNodeTag<List<Expression>> SAMPLE = new TreeNodeTag<>("unskew.sample");
+  static final TreeNodeTag<SampleWish> SAMPLE = new TreeNodeTag<>("unskew.sample");
+
+  /** Keeps the walk linear under any number of windows. The lowest ones come first. */
+  private static final int MAX_SAMPLED_COLUMNS = 32;
 
   public PrepareStages(SparkSession session) {
     super(session);
@@ -34,27 +41,59 @@ public final class PrepareStages extends GuardedRule {
   @Override
   SparkPlan rewrite(SparkPlan plan) {
     if (!isStreaming(plan)) {
-      visit(plan, false, false);
+      Marks.FEEDS_EXCHANGE.set(plan, false);
+      visit(plan, Optional.empty(), false);
     }
     return plan;
   }
 
-  private static void visit(SparkPlan node, boolean feedsExchange, boolean feedsKeyedWork) {
-    Marks.FEEDS_EXCHANGE.set(node, feedsExchange);
+  /** {@code wish} is empty unless an operator above, in this stage, works by key. */
+  private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
     boolean isExchange = node instanceof Exchange;
-    if (node instanceof ShuffleExchangeExec exchange && feedsKeyedWork && canBeHot(exchange)) {
-      node.setTagValue(SAMPLE, new ArrayList<>());
+    if (node instanceof ShuffleExchangeExec exchange) {
+      wish.filter(wanted -> wanted.measuresBytes() || canBeHot(exchange))
+          .ifPresent(wanted -> node.setTagValue(SAMPLE, wanted));
     }
+    Optional<SampleWish> own =
+        isExchange
+            ? Optional.empty()
+            : wish.or(
+                () ->
+                    Optional.of(SampleWish.KEYS_ONLY)
+                        .filter(unused -> Plans.needsDistribution(node)));
+    boolean isPickedBelow = OrderSensitivity.isPickedBelow(node, isOrderPicked);
     for (SparkPlan child : Plans.children(node)) {
-      visit(child, isExchange, !isExchange && (feedsKeyedWork || Plans.needsDistribution(node)));
+      Marks.FEEDS_EXCHANGE.set(child, isExchange);
+      Marks.ORDER_PICKED_LATER.set(child, isExchange && isPickedBelow);
+      visit(child, own.map(above -> wishOf(node, child, above)), isPickedBelow);
     }
-    if (node instanceof WindowExec window) {
-      for (Lineage.Source source :
-          Lineage.trace(window.child(), SplitWindow.sampledColumns(window))) {
-        optional(source.shuffle().getTagValue(SAMPLE))
-            .ifPresent(all -> all.addAll(source.expressions()));
-      }
-    }
+  }
+
+  private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
+    Stream<Expression> own =
+        node instanceof WindowExec window
+            ? SplitWindow.sampledColumns(window).stream()
+            : Stream.empty();
+    List<Expression> columns =
+        Stream.concat(own, above.columns().stream())
+            .flatMap(column -> Lineage.inTermsOf(child, node, column).stream())
+            .distinct()
+            .limit(MAX_SAMPLED_COLUMNS)
+            .toList();
+    return new SampleWish(
+        columns,
+        Plans.isShuffledJoin(node)
+            ? HashChoice.mayHash((BaseJoinExec) node, child)
+            : above.measuresBytes(),
+        above.measuresKeys() || attachesResults(node));
+  }
+
+  private static boolean attachesResults(SparkPlan node) {
+    return node instanceof WindowExec window
+        ? Frames.windowsOf(window).stream().allMatch(Frames::isWholePartition)
+        : Aggregates.isKnown(node)
+            && Aggregates.functions((BaseAggregateExec) node).stream()
+                .anyMatch(PercentileBase.class::isInstance);
   }
 
   /** Partial aggregates of fixed size are one small row a group from each map task. */

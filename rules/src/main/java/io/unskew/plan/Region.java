@@ -17,7 +17,6 @@ import io.unskew.window.SplitWindow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
@@ -62,21 +61,30 @@ final class Region {
       return true;
     } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
-    } else if (!Plans.isDeterministic(node)) {
-      return false;
+    }
+    boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
+    return absorbedInput(node).filter(input -> reachesKeyedWork(input, probes)).isPresent();
+  }
+
+  /** The node's input, if a region that starts there takes the node in. */
+  static Optional<SparkPlan> absorbedInput(SparkPlan node) {
+    if (!Plans.isDeterministic(node)) {
+      return Optional.empty();
     } else if (Aggregates.isKnown(node)) {
-      return !(node instanceof SortAggregateExec)
-          && reachesKeyedWork(node.children().head(), isProbed);
+      return node instanceof SortAggregateExec
+          ? Optional.empty()
+          : Optional.of(node.children().head());
+    } else if (!(node instanceof BroadcastHashJoinExec
+        || node instanceof ProjectExec
+        || node instanceof FilterExec)) {
+      return Optional.empty();
     }
-    boolean probes = node instanceof BroadcastHashJoinExec;
-    if (!(probes || node instanceof ProjectExec || node instanceof FilterExec)) {
-      return false;
-    }
-    SparkPlan input = MapRows.inputOf(node).orElseThrow();
     // Where Spark dropped a sort, the order must be restored while its columns are still there.
-    boolean isAboveSort =
-        Marks.AT_SORT.isOn(input) || (Marks.SORTED.isOn(input) && !Marks.SORTED.isOn(node));
-    return !isAboveSort && reachesKeyedWork(input, isProbed || probes);
+    return MapRows.inputOf(node)
+        .filter(
+            input ->
+                !Marks.AT_SORT.isOn(input)
+                    && (!Marks.SORTED.isOn(input) || Marks.SORTED.isOn(node)));
   }
 
   private static void collectInputs(SparkPlan node, List<ShuffleInput> inputs) {
@@ -126,7 +134,7 @@ final class Region {
     } else if (Plans.isShuffledJoin(node)) {
       return SplitJoin.of((BaseJoinExec) node, children.get(0), children.get(1));
     } else if (Aggregates.isKnown(node)) {
-      int keys = Set.copyOf(inputs.get(0).keys()).size();
+      int keys = ShuffleInput.keyCount(inputs);
       return new SplitAggregate((BaseAggregateExec) node, children.get(0), keys);
     } else if (node instanceof WindowExec window) {
       return new SplitWindow(window, children.get(0));

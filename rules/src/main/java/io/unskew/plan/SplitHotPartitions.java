@@ -13,7 +13,6 @@ import io.unskew.exec.UnskewExec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadRule;
@@ -67,12 +66,7 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
     }
     Optional<Region> region = Region.at(node);
     if (region.isEmpty()) {
-      List<SparkPlan> children = Plans.children(node);
-      return node.withNewChildren(
-          seq(
-              IntStream.range(0, children.size())
-                  .mapToObj(i -> visit(children.get(i), consumers.below(node, i), decisions))
-                  .toList()));
+      return visitChildren(node, consumers, decisions);
     } else if (Plans.exists(node, SparkVersions::spreadsNullKeys)) {
       Declined why = new Declined(Reason.UNSUPPORTED_SHUFFLE, SparkVersions.SPREAD_NULL_KEYS);
       Decision.Subject subject = Findings.subject(node, List.of());
@@ -84,5 +78,21 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
     SplitRegion.Outcome outcome = SplitRegion.apply(region.get(), consumers);
     decisions.add(outcome.decision());
     return outcome.plan();
+  }
+
+  private static SparkPlan visitChildren(
+      SparkPlan node, Consumers consumers, List<Decision> decisions) {
+    List<SparkPlan> children = Plans.children(node);
+    List<SparkPlan> visited = new ArrayList<>();
+    for (int i = 0; i < children.size(); i++) {
+      SparkPlan child = children.get(i);
+      // A region that started at this child would have taken the node in.
+      boolean wasSearched = Region.absorbedInput(node).filter(input -> input == child).isPresent();
+      visited.add(
+          wasSearched
+              ? visitChildren(child, consumers.below(node, i), decisions)
+              : visit(child, consumers.below(node, i), decisions));
+    }
+    return node.withNewChildren(seq(visited));
   }
 }

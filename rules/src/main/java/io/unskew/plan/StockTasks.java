@@ -5,11 +5,13 @@ import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Plans;
 import io.unskew.decision.CostModel;
-import io.unskew.decision.Decision;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.InnerShuffle;
+import io.unskew.exec.PickPiecesExec;
 import io.unskew.exec.PieceRDD;
-import io.unskew.exec.UnskewExec;
+import io.unskew.exec.ReshuffleExec;
 import io.unskew.join.HashColdJoins;
 import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
@@ -18,6 +20,7 @@ import io.unskew.stats.Load;
 import io.unskew.window.SortColdWindows;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
@@ -26,12 +29,21 @@ import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** The tasks that Spark planned for a region, and the cold branch that is made of them. */
 final class StockTasks {
   /** The partitions that one task reads, and how it reads them from each input. */
   private record Task(int start, int end, List<ShufflePartitionSpec> specs) {}
+
+  /** The plans that replace a region, with the hot one last, and the tasks taken from them. */
+  record Branches(List<SparkPlan> plans, List<PieceRDD.Source> tasks) {}
+
+  /** What it takes one task to read a hot row back, and to sort it. */
+  private static final double RESTORE_NANOS_PER_ROW = 50;
+
+  private static final double RESTORE_SORTED_NANOS_PER_ROW = 300;
 
   private final Region region;
   private final List<Task> tasks = new ArrayList<>();
@@ -83,12 +95,22 @@ final class StockTasks {
   }
 
   /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
-  UnskewExec replaceHot(
-      Split split, Load load, Spread hot, List<SortOrder> ordering, Decision decision) {
+  Branches replaceHot(
+      Split split, Load load, Spread hot, List<SortOrder> ordering, LimitAbove limit) {
     CostModel model = split.model();
     List<Task> recut = new ArrayList<>();
+    // Which rows a limit takes, and the order of lists past 128 groups, depend on Spark's tasks.
+    boolean keepsTasks =
+        limit.stopsEarly()
+            || Plans.exists(
+                region.root(),
+                node ->
+                    node instanceof ObjectHashAggregateExec
+                        && split.ties().isKept(node.children().head()));
     double taskNanos =
-        (boolean) region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
+        !keepsTasks
+                && (boolean)
+                    region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
             ? model.coldTaskNanos(mapTasks())
             : Double.POSITIVE_INFINITY;
     tasks.forEach(task -> recut(task, model, load, taskNanos, recut));
@@ -103,11 +125,67 @@ final class StockTasks {
     IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
     cold = SortColdWindows.apply(cold);
-    if (ordering.isEmpty()) {
+    if (ordering.isEmpty() && !limit.stopsEarly()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(split, node -> largestBytes(node, coldTasks)).apply(cold);
     }
-    return new UnskewExec(region.root(), List.of(cold, hot.plan()), order, ordering, decision);
+    return new Branches(List.of(cold, hot.plan()), order);
+  }
+
+  /**
+   * Spark's own tasks, of which those with a hot partition read its finished rows back. An RDD may
+   * become a barrier stage, which must fit the slots, and whose RDDs must all have as many
+   * partitions as it has tasks.
+   */
+  Branches restored(Split split, Load load, Spread hot, List<SortOrder> ordering) {
+    CostModel model = split.model();
+    List<Task> besideHot = new ArrayList<>();
+    List<PieceRDD.Source> order = new ArrayList<>();
+    List<PieceRDD.Source> pieces = new ArrayList<>();
+    List<Integer> destinations = new ArrayList<>();
+    List<ShufflePartitionSpec> reads = new ArrayList<>();
+    int[] starts = hot.starts();
+    for (int i = 0; i < tasks.size(); i++) {
+      Task task = tasks.get(i);
+      boolean hasHot = IntStream.range(task.start(), task.end()).anyMatch(model::isHot);
+      List<Task> parts = new ArrayList<>();
+      // Of the tasks that Spark split one partition into, the first gets all its rows.
+      if (hasHot && (i == 0 || tasks.get(i - 1).start() != task.start())) {
+        recut(task, model, load, Double.POSITIVE_INFINITY, parts);
+      }
+      int first = pieces.size();
+      for (Task part : parts) {
+        int index = Arrays.binarySearch(model.hotPartitions(), part.start());
+        if (index < 0) {
+          pieces.add(new PieceRDD.Source(1, besideHot.size()));
+          besideHot.add(part);
+        } else {
+          IntStream.range(0, hot.counts()[index])
+              .forEach(n -> pieces.add(new PieceRDD.Source(0, starts[index] + n)));
+        }
+      }
+      destinations.addAll(Collections.nCopies(pieces.size() - first, i));
+      reads.add(new PartialReducerPartitionSpec(i, first, pieces.size(), 0));
+      order.add(new PieceRDD.Source(hasHot ? 1 : 0, i));
+    }
+    List<SparkPlan> sources =
+        besideHot.isEmpty()
+            ? List.of(hot.plan())
+            : List.of(hot.plan(), reading(besideHot, region.root()));
+    SparkPlan rows = new PickPiecesExec(hot.output(), sources, pieces);
+    SparkPlan back =
+        new ReshuffleExec(
+            "back to Spark's tasks",
+            reads,
+            BlockOrder.MAP_TASK,
+            piece -> row -> destinations.get(piece),
+            rows);
+    boolean sorts = !ordering.isEmpty() && (region.partitions() > 1 || !InnerShuffle.keepsOrder());
+    split.addedStages(1);
+    split.leftSerial(
+        split.largestOfHot(load.rows())
+            * (sorts ? RESTORE_SORTED_NANOS_PER_ROW : RESTORE_NANOS_PER_ROW));
+    return new Branches(List.of(region.root(), sorts ? Plans.sorted(ordering, back) : back), order);
   }
 
   /**
@@ -140,12 +218,10 @@ final class StockTasks {
 
   private static double largestBytes(SparkPlan node, List<Task> tasks) {
     return ShuffleInput.of(node)
-        .filter(ShuffleInput::hasMeasuredBlocks)
-        .map(input -> input.load().bytes())
         .flatMap(
-            bytes ->
+            input ->
                 tasks.stream()
-                    .map(task -> Arrays.stream(bytes, task.start(), task.end()).sum())
+                    .map(task -> input.mostBytes(task.start(), task.end()))
                     .max(Double::compare))
         .orElse(Double.POSITIVE_INFINITY);
   }

@@ -10,10 +10,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CollectionGenerator;
 import org.apache.spark.sql.catalyst.expressions.Generator;
 import org.apache.spark.sql.catalyst.expressions.JsonTuple;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.Stack;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -91,14 +93,23 @@ public final class MapRows extends Step {
     return new Spread(
         Plans.copy(node(), children),
         input.counts(),
-        cannotGrow() ? input.largestBytes() : Double.POSITIVE_INFINITY,
+        input.largestBytes() * growth(),
         keepsOrder(node()) ? input.ranges() : Optional.empty());
   }
 
-  private boolean cannotGrow() {
-    return node() instanceof FilterExec
-        || (node() instanceof ProjectExec project
-            && Exprs.plain(list(project.projectList())).stream()
-                .allMatch(e -> e instanceof Attribute || UnsafeRow.isFixedLength(e.dataType())));
+  /** A bound on how many times larger the rows become. */
+  private double growth() {
+    if (node() instanceof ProjectExec project && keepsSize(list(project.projectList()))) {
+      return Math.max(
+          1, (double) project.output().size() / Math.max(1, project.child().output().size()));
+    }
+    return node() instanceof FilterExec ? 1 : Double.POSITIVE_INFINITY;
+  }
+
+  /** Whether each result is a column of the input, or of fixed size. */
+  public static boolean keepsSize(List<NamedExpression> results) {
+    return Exprs.plain(results).stream()
+        .map(result -> result instanceof Alias alias ? alias.child() : result)
+        .allMatch(e -> e instanceof Attribute || UnsafeRow.isMutable(e.dataType()));
   }
 }

@@ -10,6 +10,7 @@ import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /** Facts about a plan that one rule can see and a later one needs, kept as tags on its nodes. */
@@ -27,7 +28,9 @@ public enum Marks {
   /** The node is the root of a region whose partitions a user's code sees. */
   SEEN_BY_USER_CODE,
   /** The node is the root of a stage whose rows go to an exchange. */
-  FEEDS_EXCHANGE;
+  FEEDS_EXCHANGE,
+  /** The node is the root of a stage, and a later stage picks among its rows by their order. */
+  ORDER_PICKED_LATER;
 
   @SuppressWarnings("ImmutableEnumChecker") // A tag is only a name.
   private final TreeNodeTag<Boolean> tag = new TreeNodeTag<>("unskew." + name());
@@ -59,7 +62,10 @@ public enum Marks {
   }
 
   private static boolean sortsByMore(SparkPlan node, List<Expression> keys) {
-    if (!AT_SORT.isOn(node)) {
+    if (Plans.unstaged(node) instanceof InMemoryTableScanExec cache) {
+      return list(cache.relation().outputOrdering()).stream()
+          .anyMatch(by -> Exprs.indexOf(keys, by.child()) < 0);
+    } else if (!AT_SORT.isOn(node)) {
       return Plans.children(node).stream().anyMatch(child -> sortsByMore(child, keys));
     }
     return !(node instanceof SortExec sort)

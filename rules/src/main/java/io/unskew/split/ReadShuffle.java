@@ -6,23 +6,28 @@ import static io.unskew.compat.Scala.optional;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
 import io.unskew.exec.HotReadExec;
 import io.unskew.exec.MapPiecesExec;
 import io.unskew.exec.PieceFunction;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShufflePartitionsUtil;
+import scala.collection.Iterator;
 
 /**
  * Divides a hot partition where it is read. Ranges of map tasks cost nothing. A block that one map
  * task wrote cannot be read in part, so several tasks read all of it and each keeps the rows whose
- * hash is its own. Neither depends on the order in which rows arrive.
+ * hash is its own. Where the order of the rows must be kept, each keeps a run of them instead.
  */
 public final class ReadShuffle extends Step {
   /** Each slice reads the whole block, so more than this only pays if the block is small. */
@@ -31,7 +36,8 @@ public final class ReadShuffle extends Step {
   private static final int MAX_SLICES_OF_SMALL_BLOCK = 32;
   private static final double SMALL_BLOCK_NANOS = 20e6;
 
-  private record Slice(int index, int of) implements Serializable {}
+  /** One of the tasks that read a block of about {@code rows} rows. */
+  private record Slice(int index, int of, long rows) implements Serializable {}
 
   private record Block(ShufflePartitionSpec spec, double share) {}
 
@@ -48,7 +54,8 @@ public final class ReadShuffle extends Step {
     List<Slice> slices = new ArrayList<>();
     int[] counts = new int[split.hotCount()];
     double largestBytes = 0;
-    List<Attribute> hashed = hashedColumns();
+    boolean isOrdered = split.ties().isKept(node());
+    List<Attribute> hashed = hashedColumns(split);
     for (int hot = 0; hot < counts.length; hot++) {
       int partition = split.partition(hot);
       List<Block> blocks = blocks(partition, wanted[hot]);
@@ -56,24 +63,36 @@ public final class ReadShuffle extends Step {
         int sliceCount =
             hashed.isEmpty() ? 1 : slicesOf(split, partition, block.share(), wanted[hot]);
         for (int i = 0; i < sliceCount; i++) {
-          specs.add(block.spec());
-          slices.add(new Slice(i, sliceCount));
+          specs.add(isOrdered ? asMapRange(block.spec()) : block.spec());
+          slices.add(
+              new Slice(i, sliceCount, Math.round(load().rows()[partition] * block.share())));
         }
         counts[hot] += sliceCount;
-        double share = input.hasMeasuredBlocks() ? block.share() : 1;
-        largestBytes = Math.max(largestBytes, load().bytes()[partition] * share);
       }
+      largestBytes = Math.max(largestBytes, input.mostBytes(partition, partition + 1));
       if (blocks.size() > 1) {
         split.used(Technique.MAP_RANGES, counts);
       }
     }
-    SparkPlan plan = new HotReadExec(input.stage(), specs);
-    if (slices.stream().anyMatch(slice -> slice.of() > 1)) {
+    SparkPlan plan =
+        new HotReadExec(input.stage(), specs, isOrdered ? BlockOrder.MAP_TASK : BlockOrder.ARRIVAL);
+    boolean isSliced = slices.stream().anyMatch(slice -> slice.of() > 1);
+    if (isSliced && isOrdered) {
+      split.used(Technique.ROW_RANGES, counts);
+      plan =
+          new MapPiecesExec("keep rows by position", Plans.output(plan), keepOwnRun(slices), plan);
+    } else if (isSliced) {
       split.used(Technique.ROW_HASH, counts);
       PieceFunction keep = keepOwnSlice(slices, hashed, Plans.output(plan));
       plan = new MapPiecesExec("keep rows by hash", Plans.output(plan), keep, plan);
     }
     return new Spread(plan, counts).within(largestBytes);
+  }
+
+  private ShufflePartitionSpec asMapRange(ShufflePartitionSpec spec) {
+    return spec instanceof CoalescedPartitionSpec whole
+        ? new PartialReducerPartitionSpec(whole.startReducerIndex(), 0, input.mapTasks(), 0)
+        : spec;
   }
 
   private List<Block> blocks(int partition, int wanted) {
@@ -109,8 +128,8 @@ public final class ReadShuffle extends Step {
   }
 
   /** The columns that a repeated map task would write again, byte for byte. */
-  private List<Attribute> hashedColumns() {
-    return input.isCombined() ? List.of() : Repeatability.of(node()).stableColumns();
+  private List<Attribute> hashedColumns(Split split) {
+    return input.isCombined() ? List.of() : split.repeatability(node()).stableColumns();
   }
 
   private static PieceFunction keepOwnSlice(
@@ -128,6 +147,17 @@ public final class ReadShuffle extends Step {
             long scaled = Integer.toUnsignedLong(content.hashCode()) * slice.of();
             return (scaled >>> Integer.SIZE) == slice.index();
           });
+    };
+  }
+
+  /** The last slice takes all remaining rows, so the estimate of their number can be wrong. */
+  private static PieceFunction keepOwnRun(List<Slice> slices) {
+    return (piece, rows) -> {
+      Slice slice = slices.get(piece);
+      int length =
+          (int) Math.min(Math.max(1, slice.rows() / slice.of()), Integer.MAX_VALUE / slice.of());
+      Iterator<InternalRow> rest = rows.drop(slice.index() * length);
+      return slice.index() == slice.of() - 1 ? rest : rest.take(length);
     };
   }
 }

@@ -9,23 +9,38 @@ import io.unskew.compat.Plans;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.exec.UnskewExec;
+import io.unskew.stats.KeySampleExec;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.Predicate;
+import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.RowNumber;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.AppendColumnsExec;
+import org.apache.spark.sql.execution.CoalesceExec;
+import org.apache.spark.sql.execution.CollectMetricsExec;
+import org.apache.spark.sql.execution.ColumnarToRowExec;
+import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.InputAdapter;
 import org.apache.spark.sql.execution.LimitExec;
+import org.apache.spark.sql.execution.MapElementsExec;
+import org.apache.spark.sql.execution.ObjectProducerExec;
 import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.RowToColumnarExec;
 import org.apache.spark.sql.execution.SampleExec;
+import org.apache.spark.sql.execution.SerializeFromObjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.UnionExec;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
@@ -33,6 +48,7 @@ import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 import org.apache.spark.sql.types.CalendarIntervalType;
@@ -46,11 +62,39 @@ public final class Repeatability {
   private static final TreeNodeTag<Repeatability> CACHED =
       new TreeNodeTag<>("unskew.repeatability");
 
+  /** Operators that treat each row, pair or group by itself, besides those of {@link MapRows}. */
+  private static final List<Class<?>> UNDERSTOOD =
+      List.of(
+          BaseJoinExec.class,
+          SortExec.class,
+          WindowExec.class,
+          WindowGroupLimitExec.class,
+          Exchange.class,
+          AQEShuffleReadExec.class,
+          CoalesceExec.class,
+          SampleExec.class,
+          CollectMetricsExec.class,
+          WholeStageCodegenExec.class,
+          InputAdapter.class,
+          ColumnarToRowExec.class,
+          RowToColumnarExec.class,
+          KeySampleExec.class,
+          DeserializeToObjectExec.class,
+          SerializeFromObjectExec.class,
+          MapElementsExec.class,
+          AppendColumnsExec.class);
+
   private final List<Attribute> columns;
   private final BitSet changing;
   private final boolean rowsChange;
+  private final InputOrder order;
 
   private Repeatability(SparkPlan plan, BitSet changing, boolean rowsChange) {
+    this(plan, changing, rowsChange, InputOrder.ARRIVAL);
+  }
+
+  private Repeatability(SparkPlan plan, BitSet changing, boolean rowsChange, InputOrder order) {
+    this.order = order;
     this.columns = Plans.output(plan);
     this.changing = changing;
     // Spark leaves the bytes of an earlier row in the space of a NULL interval.
@@ -61,8 +105,8 @@ public final class Repeatability {
   }
 
   /** Windows in the plan's own stage count as repeatable: the parallel plan breaks all ties. */
-  public static Repeatability of(SparkPlan plan) {
-    return of(plan, false);
+  static Repeatability of(SparkPlan plan, IdentityHashMap<SparkPlan, Repeatability> known) {
+    return of(plan, false, known);
   }
 
   public List<Attribute> stableColumns() {
@@ -92,25 +136,47 @@ public final class Repeatability {
         || changing.stream().anyMatch(i -> expression.references().contains(columns.get(i)));
   }
 
-  private static Repeatability of(SparkPlan plan, boolean isFinished) {
+  private static Repeatability of(
+      SparkPlan plan, boolean isFinished, IdentityHashMap<SparkPlan, Repeatability> known) {
+    return Plans.memoized(
+        known,
+        plan,
+        () -> {
+          boolean isFinishedBelow = isFinished || plan instanceof UnionExec;
+          List<Repeatability> inputs =
+              plan instanceof UnskewExec
+                  ? List.of()
+                  : Plans.children(plan).stream()
+                      .map(child -> of(child, isFinishedBelow, known))
+                      .toList();
+          Repeatability found = given(plan, inputs, isFinished);
+          InputOrder order =
+              InputOrder.of(plan, inputs.stream().map(input -> input.order).toList());
+          return new Repeatability(plan, (BitSet) found.changing.clone(), found.rowsChange, order);
+        });
+  }
+
+  private static Repeatability finished(SparkPlan plan) {
+    return of(plan, true, new IdentityHashMap<>());
+  }
+
+  private static Repeatability given(
+      SparkPlan plan, List<Repeatability> inputs, boolean isFinished) {
     if (plan instanceof QueryStageExec stage) {
-      if (stage.getTagValue(CACHED).isEmpty()) {
-        stage.setTagValue(CACHED, byPosition(plan, List.of(stage.plan())));
-      }
-      return stage.getTagValue(CACHED).get();
+      return Plans.tagged(stage, CACHED, () -> finished(stage.plan()));
     } else if (plan instanceof ReusedExchangeExec reused) {
-      return byPosition(plan, List.of(reused.child()));
+      return finished(reused.child());
     } else if (plan instanceof UnskewExec rewritten) {
-      return byPosition(plan, List.of(rewritten.original()));
+      return finished(rewritten.original());
     } else if (plan instanceof AdaptiveSparkPlanExec adaptive) {
-      return byPosition(plan, List.of(adaptive.inputPlan()));
+      return finished(adaptive.inputPlan());
+    } else if (plan instanceof InMemoryTableScanExec scan) {
+      return cached(scan);
     } else if (plan instanceof UnionExec) {
-      return byPosition(plan, Plans.children(plan));
+      return byPosition(plan, inputs);
+    } else if (!isUnderstood(plan)) {
+      return new Repeatability(plan, new BitSet(), !repeatsAsFunction(plan, inputs));
     }
-    List<Repeatability> inputs =
-        plan instanceof InMemoryTableScanExec scan
-            ? List.of(cached(scan))
-            : Plans.children(plan).stream().map(child -> of(child, isFinished)).toList();
     Predicate<Expression> changes =
         e -> !e.deterministic() || inputs.stream().anyMatch(input -> input.changes(e));
     boolean rowsChange = inputs.stream().anyMatch(input -> input.rowsChange);
@@ -137,6 +203,12 @@ public final class Repeatability {
         // Of rows that tie, it keeps those that arrive first.
         changing.or(where(Plans.output(plan), column -> Exprs.indexOf(ranked, column) < 0));
       }
+    } else if (plan instanceof ObjectProducerExec || plan instanceof AppendColumnsExec) {
+      // An object is made from all columns, though no expression says so.
+      changing.set(
+          0, plan.output().size(), !inputs.get(0).isExact() || !Plans.isDeterministic(plan));
+    } else if (plan instanceof SerializeFromObjectExec) {
+      changing.set(0, plan.output().size(), !inputs.get(0).isExact());
     } else if (picksByArrival(plan)) {
       rowsChange = true;
     } else if (!(plan instanceof SortExec || plan instanceof Exchange)) {
@@ -148,6 +220,27 @@ public final class Repeatability {
       rowsChange |= Plans.hashKeys(plan.outputPartitioning()).isPresent() && !keys.deterministic();
     }
     return new Repeatability(plan, changing, rowsChange);
+  }
+
+  /** Whether the node's expressions say all that its rows depend on. */
+  private static boolean isUnderstood(SparkPlan node) {
+    return MapRows.inputOf(node).isPresent()
+        || Aggregates.isKnown(node)
+        || picksByArrival(node)
+        || UNDERSTOOD.stream().anyMatch(type -> type.isInstance(node));
+  }
+
+  /**
+   * Like Spark, this trusts sources and users' code to turn the same rows in the same order into
+   * the same result. {@code mapGroups} that keeps a group's first row does not get them in order.
+   */
+  private static boolean repeatsAsFunction(SparkPlan node, List<Repeatability> inputs) {
+    return Plans.isDeterministic(node)
+        && inputs.stream()
+            .allMatch(input -> input.isExact() && input.order == InputOrder.DETERMINED)
+        && Plans.sourceRdd(node)
+            .filter(rdd -> Plans.levelOf(rdd).equals(DeterministicLevel.INDETERMINATE()))
+            .isEmpty();
   }
 
   private static boolean repeatsExactly(WindowExpression window) {
@@ -165,7 +258,8 @@ public final class Repeatability {
   }
 
   private static Repeatability cached(InMemoryTableScanExec scan) {
-    Repeatability source = of(scan.relation().cachedPlan(), true);
+    SparkPlan plan = scan.relation().cachedPlan();
+    Repeatability source = Plans.tagged(plan, CACHED, () -> finished(plan));
     List<Attribute> stored = list(scan.relation().output());
     BitSet changing =
         where(Plans.output(scan), c -> source.changing.get(Math.max(0, Exprs.indexOf(stored, c))));
@@ -198,9 +292,7 @@ public final class Repeatability {
         changingResults.add(expression.resultAttribute());
       }
       written += width;
-      writesBuffers =
-          expression.mode().equals(Aggregates.PARTIAL)
-              || expression.mode().equals(Aggregates.PARTIAL_MERGE);
+      writesBuffers = Aggregates.writesBuffer(expression);
     }
     // Under a collation, the first of several spellings to arrive stands for its group.
     Exprs.attributes(list(aggregate.groupingExpressions())).stream()
@@ -212,11 +304,10 @@ public final class Repeatability {
     return new Repeatability(plan, writesBuffers ? changingBuffers : results, rowsChange);
   }
 
-  private static Repeatability byPosition(SparkPlan plan, List<SparkPlan> sources) {
+  private static Repeatability byPosition(SparkPlan plan, List<Repeatability> inputs) {
     BitSet changing = new BitSet();
     boolean rowsChange = false;
-    for (SparkPlan source : sources) {
-      Repeatability input = of(source, true);
+    for (Repeatability input : inputs) {
       changing.or(input.changing);
       rowsChange |= input.rowsChange;
     }

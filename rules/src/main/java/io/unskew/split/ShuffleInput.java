@@ -3,15 +3,18 @@ package io.unskew.split;
 import static io.unskew.compat.Scala.optional;
 
 import io.unskew.compat.Aggregates;
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.exec.UnskewExec;
+import io.unskew.stats.ExactCounts;
 import io.unskew.stats.KeySampleExec;
 import io.unskew.stats.Load;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.spark.MapOutputStatistics;
-import org.apache.spark.SparkConf;
+import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
@@ -73,10 +76,51 @@ public final class ShuffleInput {
     return blockBytes[partition];
   }
 
-  /** False where Spark reports one average size for most blocks. */
-  public boolean hasMeasuredBlocks() {
-    SparkConf conf = stage.sparkContext().conf();
-    return partitions() <= conf.getInt("spark.shuffle.minNumPartitionsToHighlyCompress", 2000);
+  /** A measured bound on the uncompressed size of the partitions from start up to end. */
+  public double mostBytes(int start, int end) {
+    double measured =
+        counts()
+            .map(all -> IntStream.range(start, end).mapToDouble(all::mostBytes).sum())
+            .orElse(Double.POSITIVE_INFINITY);
+    return Math.min(measured, stage.getRuntimeStatistics().sizeInBytes().doubleValue());
+  }
+
+  /** A measured bound on the keys of a partition, in which a long key counts several times. */
+  public double mostKeys(int partition) {
+    return keys.isEmpty()
+        ? 1
+        : counts().map(all -> all.mostKeys(partition)).orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /** False only if the expression is known to have a value in every row. */
+  public boolean mayBeNull(Expression expression) {
+    if (expression instanceof Cast cast
+        && Cast.canUpCast(cast.child().dataType(), cast.dataType())) {
+      return mayBeNull(cast.child());
+    }
+    int column = Exprs.indexOf(Plans.output(stage), expression);
+    return expression.nullable()
+        && (column < 0 || counts().map(all -> all.mayHoldNull(column)).orElse(true));
+  }
+
+  private Optional<ExactCounts> counts() {
+    return sampler().flatMap(found -> found.sample().counts(mapTasks()));
+  }
+
+  public int mapTasks() {
+    return stage.shuffle().numMappers();
+  }
+
+  public InputOrder order() {
+    return InputOrder.entering(stage);
+  }
+
+  /**
+   * How many values a row's partition depends on. An operator with no more keys than this has one
+   * group for each key of the shuffles. {@code ON f.k = d.a AND f.k = d.b} gives one.
+   */
+  public static int keyCount(List<ShuffleInput> inputs) {
+    return inputs.stream().mapToInt(input -> Exprs.countDistinct(input.keys)).min().orElseThrow();
   }
 
   public Optional<KeySampleExec> sampler() {

@@ -9,6 +9,7 @@ import io.unskew.decision.Technique;
 import io.unskew.stats.Load;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
@@ -24,7 +25,9 @@ public final class Split {
   private final List<ShuffleInput> inputs;
   private final CostModel model;
   private final int slots;
-  private final boolean mayHash;
+  private final double hashBytes;
+  private final TieOrder ties;
+  private final IdentityHashMap<SparkPlan, Repeatability> repeatability = new IdentityHashMap<>();
   private final int[] hot;
   private final Set<Technique> techniques = EnumSet.noneOf(Technique.class);
   private Declined whyUndivided = new Declined(Reason.INDIVISIBLE, "");
@@ -34,8 +37,14 @@ public final class Split {
   private double serialNanos;
 
   public Split(
-      SparkPlan region, List<ShuffleInput> inputs, CostModel model, int slots, boolean mayHash) {
-    this.mayHash = mayHash;
+      SparkPlan region,
+      List<ShuffleInput> inputs,
+      CostModel model,
+      int slots,
+      double hashBytes,
+      TieOrder ties) {
+    this.hashBytes = hashBytes;
+    this.ties = ties;
     this.region = region;
     this.inputs = inputs;
     this.model = model;
@@ -56,9 +65,27 @@ public final class Split {
     return model;
   }
 
-  /** A join frees its hash table only when the task ends, so a task must not run many pieces. */
-  public boolean mayHash() {
-    return mayHash;
+  /** The most bytes of rows that a task may put in one hash table. */
+  public double hashBytes() {
+    return hashBytes;
+  }
+
+  public TieOrder ties() {
+    return ties;
+  }
+
+  public Repeatability repeatability(SparkPlan node) {
+    return Repeatability.of(node, repeatability);
+  }
+
+  /** A measured bound on the groups of a hot partition, for an operator with this many keys. */
+  public double mostGroups(int keyCount) {
+    return keyCount > ShuffleInput.keyCount(inputs)
+        ? Double.POSITIVE_INFINITY
+        : Arrays.stream(hot)
+            .mapToDouble(p -> inputs.stream().mapToDouble(input -> input.mostKeys(p)).sum())
+            .max()
+            .orElse(0);
   }
 
   public boolean isForced() {
@@ -117,6 +144,10 @@ public final class Split {
     whyUndivided = why;
   }
 
+  public boolean hasStages() {
+    return addedStages > 0;
+  }
+
   public void addedStages(int stages) {
     addedStages += stages;
   }
@@ -132,6 +163,11 @@ public final class Split {
 
   public double savedNanos() {
     return model.savedNanos(mostPieces, addedStages, serialNanos);
+  }
+
+  public boolean isWorthwhile() {
+    return model.isWorthwhile(savedNanos())
+        && model.paysForItsWork(mostPieces, addedStages, savedNanos());
   }
 
   /** What the steps have built. */

@@ -2,6 +2,7 @@ package io.unskew.split;
 
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
+import io.unskew.exec.BlockOrder;
 import io.unskew.exec.PickPiecesExec;
 import io.unskew.exec.PieceRDD;
 import io.unskew.exec.ReshuffleExec;
@@ -18,6 +19,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataTypes;
 
@@ -60,6 +63,10 @@ public record Spread(SparkPlan plan, int[] counts, double largestBytes, Optional
 
   /** For each piece, the index of its hot partition. */
   public int[] owners() {
+    return ownersOf(counts);
+  }
+
+  private static int[] ownersOf(int[] counts) {
     return IntStream.range(0, counts.length)
         .flatMap(hot -> IntStream.range(0, counts[hot]).map(unused -> hot))
         .toArray();
@@ -115,21 +122,43 @@ public record Spread(SparkPlan plan, int[] counts, double largestBytes, Optional
             unread.isEmpty() ? shared.newReference() : unread.pop(), counts, largestBytes, ranges);
   }
 
-  public Spread reshuffle(Split split, String description, int[] newCounts, Router router) {
+  /** Moves rows among the pieces of their hot partition. */
+  public Spread reshuffle(
+      Split split, String description, int[] newCounts, BlockOrder order, Router router) {
     split.addedStages(1);
-    int destinations = Arrays.stream(newCounts).sum();
-    return new Spread(new ReshuffleExec(description, destinations, router, plan), newCounts);
+    int[] starts = starts();
+    List<ShufflePartitionSpec> destinations = new ArrayList<>();
+    for (int hot : ownersOf(newCounts)) {
+      destinations.add(
+          new PartialReducerPartitionSpec(
+              destinations.size(), starts[hot], starts[hot] + counts[hot], 0));
+    }
+    return new Spread(new ReshuffleExec(description, destinations, order, router, plan), newCounts);
+  }
+
+  private static BlockOrder mergeOrder(Split split) {
+    return split.ties().mergesInOrder() ? BlockOrder.MAP_TASK : BlockOrder.ARRIVAL;
   }
 
   /** Moves all rows of piece n to piece {@code destinations[n]}. */
   public Spread move(Split split, String description, int[] newCounts, int[] destinations) {
-    return reshuffle(split, description, newCounts, piece -> row -> destinations[piece]);
+    return reshuffle(
+        split, description, newCounts, mergeOrder(split), piece -> row -> destinations[piece]);
   }
 
   /** Writes the pieces out, so that they are computed once however many tasks read them. */
   public Spread stored(Split split, String description) {
     return move(split, description, counts, IntStream.range(0, size()).toArray())
         .within(largestBytes);
+  }
+
+  /** Each hot partition in one piece, with the rows of its pieces one after the other. */
+  public Spread gathered(Split split) {
+    int[] owners = owners();
+    return isWhole()
+        ? this
+        : reshuffle(
+            split, "gather", split.whole(), BlockOrder.MAP_TASK, piece -> row -> owners[piece]);
   }
 
   /** Brings rows with equal {@code keys} together. */
@@ -159,6 +188,6 @@ public record Spread(SparkPlan plan, int[] counts, double largestBytes, Optional
           int hot = owners[piece];
           return row -> starts[hot] + Math.floorMod(evaluate.apply(row).getInt(0), newCounts[hot]);
         };
-    return reshuffle(split, description, newCounts, router);
+    return reshuffle(split, description, newCounts, mergeOrder(split), router);
   }
 }

@@ -10,10 +10,7 @@ import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
-import org.apache.spark.sql.execution.ExpandExec;
-import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
 /**
  * One operator of a region: a run of operators that share the partitioning of their shuffles. A
@@ -54,18 +51,6 @@ public abstract class Step {
   protected final int[] atLeastOwnNeed(Split split, int[] wanted) {
     int[] own = split.piecesFor(load);
     return split.each(hot -> Math.max(own[hot], wanted[hot]));
-  }
-
-  /** An estimate as a bound for any hot partition: none, if an operator below multiplies rows. */
-  protected final double boundOf(Split split, double[] estimate) {
-    boolean multiplies =
-        Plans.exists(
-            node,
-            below ->
-                below instanceof BaseJoinExec
-                    || below instanceof GenerateExec
-                    || below instanceof ExpandExec);
-    return multiplies ? Double.POSITIVE_INFINITY : split.largestOfHot(estimate);
   }
 
   /** The cold and the hot branch each get a copy of the operator, which must not show. */

@@ -5,6 +5,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,7 @@ public final class KeySample {
   private final List<Entry> entries = new ArrayList<>();
   private final BitSet mapsSeen = new BitSet();
   private double threshold = Double.POSITIVE_INFINITY;
+  private @Nullable ExactCounts counts;
   private @Nullable List<Weighted> rows;
   private @Nullable Map<Integer, KeyCount> keys;
 
@@ -35,6 +37,7 @@ public final class KeySample {
       return;
     }
     mapsSeen.set(task.mapIndex());
+    counts = counts == null ? task.counts() : counts.plus(task.counts());
     for (SampledRow row : task.rows()) {
       if (row.priority() < threshold) {
         entries.add(new Entry(row, task.threshold()));
@@ -45,6 +48,11 @@ public final class KeySample {
     }
     rows = null;
     keys = null;
+  }
+
+  /** Empty unless every one of the shuffle's map tasks has reported. */
+  public synchronized Optional<ExactCounts> counts(int mapTasks) {
+    return Optional.ofNullable(counts).filter(unused -> mapsSeen.cardinality() == mapTasks);
   }
 
   /** The number of rows held now. */

@@ -15,11 +15,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.InterpretedOrdering;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.ToPrettyString;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -33,13 +35,24 @@ public final class KeySampleExec extends PlanNode {
   private static final double FIRST_THRESHOLD = 1.0 / 4096;
 
   private static final int MIN_ROWS_PER_TASK = 16;
+  private static final int ROWS_TO_SEE_ORDER = 256;
+
+  /** Bounds the exact counts that all map tasks together send to the driver. */
+  private static final int MAX_BUCKETS_OF_ALL_TASKS = 1 << 22;
 
   /**
    * What to sample, bound to the child's columns.
    *
    * @param columns the shuffle's keys, then any further columns
    */
-  record Request(Expression hash, List<Expression> columns, int keyCount, double firstThreshold)
+  record Request(
+      Expression hash,
+      List<Expression> columns,
+      int keyCount,
+      int partitions,
+      boolean measuresBytes,
+      boolean measuresKeys,
+      double firstThreshold)
       implements Serializable {}
 
   private final transient Request request;
@@ -54,16 +67,22 @@ public final class KeySampleExec extends PlanNode {
     this.description = description;
   }
 
-  public static KeySampleExec over(SparkPlan child, List<Expression> keys, List<Expression> more) {
+  public static KeySampleExec over(
+      SparkPlan child, List<Expression> keys, int partitions, SampleWish wish) {
     List<Attribute> input = Plans.output(child);
     List<Expression> columns = new ArrayList<>(keys);
     columns.replaceAll(key -> SparkVersions.isCollationKey(key) ? key.children().head() : key);
-    more.stream().filter(column -> Exprs.indexOf(columns, column) < 0).forEach(columns::add);
+    wish.columns().stream()
+        .filter(column -> Exprs.indexOf(columns, column) < 0)
+        .forEach(columns::add);
     Request request =
         new Request(
             Exprs.bind(Exprs.hash(keys), input),
             columns.stream().map(column -> Exprs.bind(column, input)).toList(),
             keys.size(),
+            partitions,
+            wish.measuresBytes() && partitions > 1,
+            wish.measuresKeys() && !keys.isEmpty(),
             Settings.of(child.conf()).isOn(Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
     SampleAccumulator accumulator = new SampleAccumulator();
     child.sparkContext().register(accumulator);
@@ -90,6 +109,28 @@ public final class KeySampleExec extends PlanNode {
     return Optional.of(values);
   }
 
+  /**
+   * Whether the map tasks wrote their rows in the order of the columns after the keys, or reversed.
+   */
+  public boolean looksSorted() {
+    List<SortOrder> order =
+        IntStream.range(request.keyCount(), columns().size())
+            .mapToObj(
+                i -> Exprs.ascending(new BoundReference(i, columns().get(i).dataType(), true)))
+            .toList();
+    InterpretedOrdering ordering = new InterpretedOrdering(seq(order));
+    List<InternalRow> rows =
+        sample().rows().stream()
+            .limit(ROWS_TO_SEE_ORDER)
+            .flatMap(sampled -> values(sampled.row()).stream())
+            .toList();
+    int[] steps = new int[3];
+    for (int i = 1; i < rows.size(); i++) {
+      steps[1 + Integer.signum(ordering.compare(rows.get(i - 1), rows.get(i)))]++;
+    }
+    return Math.min(steps[0], steps[2]) < rows.size() / 16;
+  }
+
   /** A row's key as text. */
   public String keyOf(SampledRow row) {
     if (request.keyCount() == 0) {
@@ -114,11 +155,13 @@ public final class KeySampleExec extends PlanNode {
     int tasks = Math.max(1, input.getNumPartitions());
     int size =
         Math.max(MIN_ROWS_PER_TASK, Math.min(KeySample.SIZE, 3 * KeySample.SIZE / 2 / tasks));
-    return PieceRDD.map(input, sampler(request, size, accumulator));
+    int buckets = Math.max(1, Math.min(request.partitions(), MAX_BUCKETS_OF_ALL_TASKS / tasks));
+    return PieceRDD.map(input, sampler(request, size, buckets, accumulator));
   }
 
-  private static PieceFunction sampler(Request request, int size, SampleAccumulator result) {
-    return (mapIndex, rows) -> new SamplingIterator(rows, mapIndex, request, size, result);
+  private static PieceFunction sampler(
+      Request request, int size, int buckets, SampleAccumulator result) {
+    return (mapIndex, rows) -> new SamplingIterator(rows, mapIndex, request, size, buckets, result);
   }
 
   @Override

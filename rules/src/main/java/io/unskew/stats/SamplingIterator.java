@@ -6,11 +6,12 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.InterpretedUnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
-/** Passes rows through, and evaluates one now and then. The others cost one subtraction. */
+/** Passes rows through, counts them, and samples one now and then. */
 final class SamplingIterator extends AbstractIterator<InternalRow> {
   /** Larger values are sampled by their hash alone. */
   private static final int MAX_VALUE_BYTES = 512;
@@ -21,6 +22,8 @@ final class SamplingIterator extends AbstractIterator<InternalRow> {
   private final SampleAccumulator result;
   private final TaskSample sample;
   private final SplittableRandom random;
+  private final ExactCounts counts;
+  private final @Nullable PartitionMeter meter;
   private @Nullable UnsafeProjection values;
   private long bytesToSkip;
   private boolean finished;
@@ -30,12 +33,20 @@ final class SamplingIterator extends AbstractIterator<InternalRow> {
       int mapIndex,
       KeySampleExec.Request request,
       int size,
+      int buckets,
       SampleAccumulator result) {
     this.rows = rows;
     this.request = request;
     this.size = size;
     this.result = result;
-    this.sample = new TaskSample(mapIndex, request.firstThreshold());
+    this.counts =
+        new ExactCounts(
+            request.measuresBytes() ? buckets : 0, request.measuresKeys() ? buckets : 0);
+    this.meter =
+        request.measuresBytes() || request.measuresKeys()
+            ? new PartitionMeter(request, counts)
+            : null;
+    this.sample = new TaskSample(mapIndex, request.firstThreshold(), counts);
     this.random = new SplittableRandom(mapIndex);
     this.bytesToSkip = drawSkip();
   }
@@ -56,6 +67,12 @@ final class SamplingIterator extends AbstractIterator<InternalRow> {
   @Override
   public InternalRow next() {
     UnsafeRow row = (UnsafeRow) rows.next();
+    if (row.numFields() > 0) {
+      counts.nullBits |= Platform.getLong(row.getBaseObject(), row.getBaseOffset());
+    }
+    if (meter != null) {
+      meter.count(row);
+    }
     bytesToSkip -= row.getSizeInBytes();
     if (bytesToSkip < 0) {
       take(row);

@@ -15,6 +15,7 @@ public final class TaskSample implements Externalizable {
   private final List<SampledRow> rows = new ArrayList<>();
   private int mapIndex;
   private double threshold;
+  private ExactCounts counts = new ExactCounts(0, 0);
 
   /** For deserialization. */
   public TaskSample() {}
@@ -22,6 +23,15 @@ public final class TaskSample implements Externalizable {
   public TaskSample(int mapIndex, double threshold) {
     this.mapIndex = mapIndex;
     this.threshold = threshold;
+  }
+
+  TaskSample(int mapIndex, double threshold, ExactCounts counts) {
+    this(mapIndex, threshold);
+    this.counts = counts;
+  }
+
+  ExactCounts counts() {
+    return counts;
   }
 
   int mapIndex() {
@@ -72,6 +82,7 @@ public final class TaskSample implements Externalizable {
     }
     out.writeInt(mapIndex);
     out.writeDouble(threshold);
+    out.writeObject(counts);
     out.writeObject(packed.array());
   }
 
@@ -79,6 +90,7 @@ public final class TaskSample implements Externalizable {
   public void readExternal(ObjectInput in) throws IOException, ClassNotFoundException {
     mapIndex = in.readInt();
     threshold = in.readDouble();
+    counts = (ExactCounts) in.readObject();
     ByteBuffer packed = ByteBuffer.wrap((byte[]) in.readObject());
     while (packed.hasRemaining()) {
       double priority = packed.getDouble();

@@ -1,6 +1,7 @@
 package io.unskew.window;
 
 import java.io.Serializable;
+import java.util.Arrays;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
 /**
@@ -8,11 +9,12 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
  *
  * @param piece the range that it is part of
  * @param index its place in that range
- * @param last its last row, if there is a RANGE frame
+ * @param first the order columns of its first row
+ * @param last those of its last row, if there is a RANGE frame
  * @param states for each running function, its state over these rows alone; null if there is none
  * @param values for each IGNORE NULLS offset, the rows that have a value
  * @param furthest for each RANGE edge, the row whose bound is the latest in the order
- * @param hasFailed whether evaluating a bound or an offset's input raised an error
+ * @param isComplete false if evaluating a row raised an error, or the summary was too large to keep
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Chunk(
@@ -24,5 +26,18 @@ record Chunk(
     Object[][] states,
     int[] values,
     UnsafeRow[] furthest,
-    boolean hasFailed)
-    implements Serializable {}
+    boolean isComplete)
+    implements Serializable {
+  static Chunk incomplete(int piece, int index, int rows) {
+    UnsafeRow none = UnsafeRow.createFromByteArray(0, 0);
+    return new Chunk(
+        piece, index, rows, none, none, new Object[0][], new int[0], new UnsafeRow[0], false);
+  }
+
+  long bytes() {
+    return Fold.bytesOf(states)
+        + first.getSizeInBytes()
+        + last.getSizeInBytes()
+        + Arrays.stream(furthest).mapToLong(UnsafeRow::getSizeInBytes).sum();
+  }
+}

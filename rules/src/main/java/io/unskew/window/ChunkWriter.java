@@ -6,11 +6,13 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BasePredicate;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
@@ -20,13 +22,19 @@ import scala.collection.Iterator;
  * summaries of the chunks.
  */
 final class ChunkWriter implements RoutedRows {
-  /** Chunks of {@code rows} rows; the last of {@code most} takes whatever is left. */
-  record Layout(int most, int rows) implements Serializable {
+  /**
+   * Chunks of {@code rows} rows; the last of {@code most} takes whatever is left.
+   *
+   * @param summaryBytes the most that is kept of one chunk, since one task holds all summaries
+   */
+  record Layout(int most, int rows, long summaryBytes) implements Serializable {
     /** The partition that holds the summaries. */
     int summaries() {
       return most;
     }
   }
+
+  private static final int FIRST_MEASURED_ROW = 64;
 
   private final int piece;
   private final Iterator<InternalRow> rows;
@@ -38,11 +46,12 @@ final class ChunkWriter implements RoutedRows {
   private final InternalRow[] furthestBounds;
   private final RowCopy[] furthest;
   private final RowCopy last = new RowCopy();
+  private final UnsafeProjection orderColumns;
   private final List<Chunk> chunks = new ArrayList<>();
   private UnsafeRow first = new UnsafeRow(0);
   private int[] values = new int[0];
   private int count;
-  private boolean hasFailed;
+  private boolean isAbandoned;
   private boolean isFinished;
 
   ChunkWriter(int piece, Iterator<InternalRow> rows, FrameNeeds needs, Layout layout) {
@@ -56,6 +65,12 @@ final class ChunkWriter implements RoutedRows {
             .map(function -> Carry.of(function).foldsChunks() ? new Fold(function, input) : null)
             .toArray(Fold[]::new);
     this.hasState = new boolean[folds.length];
+    this.orderColumns =
+        Exprs.projection(
+            input.stream()
+                .map(c -> needs.orderColumns().contains(c) ? c : Exprs.literal(null, c.dataType()))
+                .toList(),
+            input);
     this.hasValue =
         needs.skips().stream()
             .map(skip -> Exprs.predicate(new IsNotNull(skip.input()), input))
@@ -90,9 +105,17 @@ final class ChunkWriter implements RoutedRows {
     try {
       measure(row);
     } catch (Exception raisedLaterIfAtAll) {
-      hasFailed = true;
+      Fold.requireCausedByData(raisedLaterIfAtAll);
+      isAbandoned = true;
     }
     count++;
+    // Measuring a state takes as long as it is large, so it is done whenever the rows have doubled.
+    if (count >= FIRST_MEASURED_ROW
+        && Integer.bitCount(count) == 1
+        && Fold.bytesOf(states()) > layout.summaryBytes()) {
+      Arrays.fill(hasState, false);
+      isAbandoned = true;
+    }
     return row;
   }
 
@@ -105,9 +128,9 @@ final class ChunkWriter implements RoutedRows {
   }
 
   private void startChunk(UnsafeRow row) {
-    first = row.copy();
+    first = orderColumns.apply(row).copy();
     values = new int[hasValue.length];
-    hasFailed = false;
+    isAbandoned = false;
     for (int i = 0; i < folds.length; i++) {
       hasState[i] = folds[i] != null;
       if (hasState[i]) {
@@ -122,6 +145,7 @@ final class ChunkWriter implements RoutedRows {
         try {
           folds[i].update(row);
         } catch (Exception notNecessarilyAnError) {
+          Fold.requireCausedByData(notNecessarilyAnError);
           // A chunk's own sum can overflow where the running total does not.
           hasState[i] = false;
         }
@@ -140,7 +164,7 @@ final class ChunkWriter implements RoutedRows {
       // Bounds can fall as rows rise: at the end of a month, or where an integer wraps around.
       if (edges[i].edge().hasOffset()) {
         InternalRow bound = edges[i].passingBoundOf(row);
-        if (count == 0 || hasFailed || edges[i].compare(bound, furthestBounds[i]) > 0) {
+        if (count == 0 || isAbandoned || edges[i].compare(bound, furthestBounds[i]) > 0) {
           furthestBounds[i] = bound.copy();
           furthest[i].set(row);
         }
@@ -152,16 +176,27 @@ final class ChunkWriter implements RoutedRows {
     if (count == 0) {
       return;
     }
-    Object[][] states = new Object[folds.length][];
-    Arrays.setAll(states, i -> hasState[i] ? folds[i].state() : null);
-    UnsafeRow lastRow = edges.length > 0 ? last.get() : first;
+    chunks.add(
+        Optional.ofNullable(isAbandoned ? null : summary())
+            .filter(chunk -> chunk.bytes() <= layout.summaryBytes())
+            .orElse(Chunk.incomplete(piece, chunks.size(), count)));
+    count = 0;
+  }
+
+  private Chunk summary() {
+    UnsafeRow lastRow = edges.length > 0 ? orderColumns.apply(last.copy).copy() : first;
     UnsafeRow[] furthestRows = new UnsafeRow[edges.length];
     Arrays.setAll(
-        furthestRows, i -> edges[i].edge().hasOffset() && !hasFailed ? furthest[i].get() : lastRow);
-    chunks.add(
-        new Chunk(
-            piece, chunks.size(), count, first, lastRow, states, values, furthestRows, hasFailed));
-    count = 0;
+        furthestRows,
+        i -> edges[i].edge().hasOffset() ? orderColumns.apply(furthest[i].copy).copy() : lastRow);
+    return new Chunk(
+        piece, chunks.size(), count, first, lastRow, states(), values, furthestRows, true);
+  }
+
+  private Object[][] states() {
+    Object[][] states = new Object[folds.length][];
+    Arrays.setAll(states, i -> hasState[i] ? folds[i].state() : null);
+    return states;
   }
 
   /** Remembers a row without allocating for each one. */
@@ -173,10 +208,6 @@ final class ChunkWriter implements RoutedRows {
         copy = UnsafeRow.createFromByteArray(row.getSizeInBytes(), row.numFields());
       }
       copy.copyFrom(row);
-    }
-
-    UnsafeRow get() {
-      return copy.copy();
     }
   }
 }

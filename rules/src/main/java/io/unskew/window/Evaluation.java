@@ -46,16 +46,16 @@ final class Evaluation {
   }
 
   /** Evaluates and drops the borrowed rows, and returns the piece's own. */
-  Iterator<InternalRow> ownRows(int piece, Iterator<InternalRow> evaluated) {
-    if (plan == null || plan.blocks().stream().allMatch(block -> block.piece() == piece)) {
+  Iterator<InternalRow> ownRows(Iterator<InternalRow> evaluated) {
+    if (plan == null || plan.borrowedRows() == 0) {
       return evaluated;
     }
     isBorrowing = true;
-    for (int i = 0; i < plan.borrowedBefore() && evaluated.hasNext(); i++) {
+    for (int i = 0; i < plan.own().start() && evaluated.hasNext(); i++) {
       evaluated.next();
     }
     isBorrowing = false;
-    Iterator<InternalRow> own = evaluated.take(plan.ownRows());
+    Iterator<InternalRow> own = evaluated.take(plan.own().size());
     return deferred.isEmpty() ? own : own.map(this::unlessDeferred);
   }
 

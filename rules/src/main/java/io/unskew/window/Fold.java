@@ -5,10 +5,13 @@ import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
+import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
+import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -21,9 +24,14 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggregate;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.catalyst.util.MapData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.ObjectType;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -143,5 +151,34 @@ final class Fold {
             ? list(expressions.apply(declarative))
             : List.of();
     return MutableProjection.create(seq(values), seq(columns)).target(buffer);
+  }
+
+  /** About how much of the heap these states take. */
+  static long bytesOf(Object[]... states) {
+    return Arrays.stream(states)
+        .filter(Objects::nonNull)
+        .flatMap(Arrays::stream)
+        .mapToLong(Fold::bytesOfValue)
+        .sum();
+  }
+
+  private static long bytesOfValue(@Nullable Object value) {
+    if (value instanceof byte[] bytes) {
+      return bytes.length;
+    } else if (value instanceof UTF8String text) {
+      return text.numBytes();
+    }
+    boolean isNested =
+        value instanceof InternalRow || value instanceof ArrayData || value instanceof MapData;
+    return isNested ? Utils.serialize(value).length : Long.BYTES;
+  }
+
+  /** Throws the exception again unless a value caused it, so that no fault of ours is hidden. */
+  static void requireCausedByData(Exception e) {
+    if (!(e instanceof ArithmeticException
+        || e instanceof DateTimeException
+        || (e instanceof SparkThrowable error && !error.isInternalError()))) {
+      Platform.throwException(e);
+    }
   }
 }

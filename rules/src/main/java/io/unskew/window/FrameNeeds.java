@@ -21,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.DecimalAddNoOverflowCheck;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ExtractANSIIntervalDays;
 import org.apache.spark.sql.catalyst.expressions.FrameLessOffsetWindowFunction;
+import org.apache.spark.sql.catalyst.expressions.RankLike;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.TimestampAddYMInterval;
@@ -42,6 +43,7 @@ import scala.Option;
 /**
  * What the functions of one window operator need to know of the rows outside a range.
  *
+ * @param orderColumns the columns that ranks and bounds are computed from
  * @param running functions whose frames start at the first row: they need a state to resume from
  * @param rowsBefore how many preceding rows a frame or offset can reach
  * @param rowsAfter how many following rows
@@ -50,6 +52,7 @@ import scala.Option;
  */
 record FrameNeeds(
     List<Attribute> input,
+    List<Attribute> orderColumns,
     List<Running> running,
     long rowsBefore,
     long rowsAfter,
@@ -128,8 +131,17 @@ record FrameNeeds(
         after = Math.max(after, Frames.rowOffset(frame.upper()));
       }
     }
-    return new FrameNeeds(
-        Plans.output(node.child()), running, before, after, skips, List.copyOf(edges));
+    List<Expression> ordered = new ArrayList<>(list(node.orderSpec()));
+    running.stream()
+        .map(Running::function)
+        .filter(RankLike.class::isInstance)
+        .forEach(ordered::add);
+    List<Attribute> input = Plans.output(node.child());
+    List<Attribute> orderColumns =
+        input.stream()
+            .filter(c -> ordered.stream().anyMatch(e -> e.references().contains(c)))
+            .toList();
+    return new FrameNeeds(input, orderColumns, running, before, after, skips, List.copyOf(edges));
   }
 
   /** Whether a range may need rows of its neighbours even when no tie crosses its ends. */

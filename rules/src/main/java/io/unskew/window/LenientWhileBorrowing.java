@@ -20,12 +20,15 @@ final class LenientWhileBorrowing extends RangeFunction {
   }
 
   /** False for the common functions that cannot fail on a part of a frame, to keep them fast. */
-  static boolean isNeededFor(WindowExpression window) {
+  static boolean isNeededFor(WindowExpression window, FrameNeeds needs) {
     Expression function = Frames.function(window);
     boolean adds = function instanceof Sum || function instanceof Average;
     // A sum of longs fails as it goes, and a shortened ROWS frame is the start of a real one.
     boolean failsOnlyAsARealFrame =
-        adds && function.dataType() instanceof LongType && !Frames.isRange(window);
+        adds
+            && function.dataType() instanceof LongType
+            && !Frames.isRange(window)
+            && needs.skips().isEmpty();
     return window.windowFunction() instanceof AggregateExpression
         && !(Carry.isExactInAnyOrder(function)
             || function instanceof First

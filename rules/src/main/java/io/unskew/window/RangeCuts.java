@@ -71,6 +71,7 @@ final class RangeCuts {
             input.output(),
             List.copyOf(order),
             input.owners(),
+            split.ties().isKept(window.child()) ? input.counts() : new int[0],
             partitions);
   }
 

@@ -1,35 +1,35 @@
 package io.unskew.window;
 
+import io.unskew.window.RangePlan.Span;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.ToIntFunction;
 import org.apache.spark.sql.catalyst.InternalRow;
 import scala.collection.Iterator;
 
 /**
  * Works out, from the summaries of one key's chunks, what each range borrows and resumes from.
- * Borrowing more than a frame reaches is harmless. If anything raised an error, every range borrows
- * all rows, so that Spark's own evaluation raises it, or does not, just as in its own plan.
+ * Borrowing more than a frame reaches is harmless. If anything raised an error or is too large to
+ * carry, the first range evaluates the whole key, just as Spark's own task would.
  */
 final class RangePlanner {
+  /** Borrowing this many rows costs less than starting a task. */
+  private static final int FREE_BORROWED_ROWS = 4096;
+
   private final FrameNeeds needs;
   private final List<Chunk> chunks;
   private final int[] rowsBefore;
   private final RunningStates states;
   private final List<EdgeReach> edges = new ArrayList<>();
-  private final boolean lendsAll;
 
-  /** The chunks from {@code start} up to, but not including, {@code end}. */
-  private record Span(int start, int end) {
-    Span with(Span other) {
-      return new Span(Math.min(start, other.start), Math.max(end, other.end));
-    }
-  }
-
-  RangePlanner(FrameNeeds needs, List<Chunk> chunks, Function<Chunk, Iterator<InternalRow>> read) {
+  RangePlanner(
+      FrameNeeds needs,
+      List<Chunk> chunks,
+      long mostStateBytes,
+      Function<Chunk, Iterator<InternalRow>> read) {
     this.needs = needs;
     this.chunks = chunks;
     this.rowsBefore = new int[chunks.size() + 1];
@@ -37,34 +37,37 @@ final class RangePlanner {
       // Spark's own evaluation cannot number more rows than this either.
       rowsBefore[at + 1] = Math.addExact(rowsBefore[at], chunks.get(at).rows());
     }
-    this.states = new RunningStates(needs, chunks, rowsBefore[chunks.size()], read);
-    this.lendsAll = states.hasFailed() || chunks.stream().anyMatch(Chunk::hasFailed);
-    for (int i = 0; i < needs.edges().size() && !lendsAll; i++) {
+    this.states = new RunningStates(needs, chunks, rowsBefore[chunks.size()], mostStateBytes, read);
+    for (int i = 0; i < needs.edges().size() && states.isComplete(); i++) {
       edges.add(new EdgeReach(new EdgeOrder(needs.edges().get(i), needs.input()), i));
     }
   }
 
-  /** The plan of each range that has rows, by piece. */
+  /**
+   * The plan of each range that has rows, by piece. A range that would borrow more rows than it has
+   * takes over the next, so that a wide frame cannot multiply the work.
+   */
   Map<Integer, RangePlan> plans() {
     Map<Integer, RangePlan> plans = new LinkedHashMap<>();
+    chunks.forEach(chunk -> plans.put(chunk.piece(), RangePlan.NOTHING));
     int start = 0;
-    for (int end = 1; end <= chunks.size(); end++) {
-      if (end == chunks.size() || chunks.get(end).piece() != chunks.get(start).piece()) {
-        plans.put(chunks.get(start).piece(), plan(new Span(start, end)));
-        start = end;
+    for (int end = states.isComplete() ? 1 : chunks.size(); end <= chunks.size(); end++) {
+      if (end == chunks.size() || chunks.get(end).piece() != chunks.get(end - 1).piece()) {
+        RangePlan plan = plan(new Span(start, end));
+        // Spark reads the rest of a frame to UNBOUNDED FOLLOWING for every row anyway.
+        int borrowed =
+            needs.rowsAfter() == Long.MAX_VALUE ? plan.own().start() : plan.borrowedRows();
+        if (end == chunks.size() || borrowed - FREE_BORROWED_ROWS <= plan.own().size()) {
+          plans.put(chunks.get(start).piece(), plan);
+          start = end;
+        }
       }
     }
     return plans;
   }
 
   private RangePlan plan(Span own) {
-    Span read = lendsAll ? new Span(0, chunks.size()) : own;
-    read = read.with(rows(own, Chunk::rows, needs.rowsBefore(), needs.rowsAfter()));
-    for (int i = 0; i < needs.skips().size(); i++) {
-      int skip = i;
-      long offset = needs.skips().get(i).offset();
-      read = read.with(rows(own, chunk -> chunk.values()[skip], -offset, offset));
-    }
+    Span read = withNeighbours(own);
     int endOfPeers = -1;
     for (EdgeReach edge : edges) {
       Span reach = edge.reach(own);
@@ -76,7 +79,7 @@ final class RangePlanner {
     }
 
     Object[][] results = new Object[needs.running().size()][];
-    for (int i = 0; i < results.length && !lendsAll; i++) {
+    for (int i = 0; i < results.length && states.isComplete(); i++) {
       FrameNeeds.End end = needs.running().get(i).end();
       int shared =
           end == FrameNeeds.End.LAST_ROW
@@ -84,26 +87,49 @@ final class RangePlanner {
               : end == FrameNeeds.End.LAST_PEER ? endOfPeers : -1;
       results[i] = shared < 0 ? null : states.before(shared)[i];
     }
+    BitSet wanted = withValues(own);
+    wanted.set(read.start(), read.end());
+    int far = wanted.get(0, read.start()).stream().map(at -> chunks.get(at).rows()).sum();
+    int offset = far - rowsBefore[read.start()];
     return new RangePlan(
-        chunks.subList(read.start(), read.end()).stream()
-            .map(chunk -> new RangePlan.Block(chunk.piece(), chunk.index()))
+        wanted.stream()
+            .mapToObj(chunks::get)
+            .map(chunk -> new RangePlan.Block(chunk.piece(), chunk.index(), chunk.rows()))
             .toList(),
-        rowsBefore[own.start()] - rowsBefore[read.start()],
-        rowsBefore[own.end()] - rowsBefore[own.start()],
+        new Span(offset + rowsBefore[own.start()], offset + rowsBefore[own.end()]),
+        new Span(far, offset + rowsBefore[read.end()]),
         rowsBefore[chunks.size()],
         states.before(read.start()),
         results);
   }
 
-  /** Widens a span until it has this many more counted rows on each side, or there are no more. */
-  private Span rows(Span own, ToIntFunction<Chunk> counted, long before, long after) {
+  /** The nearest chunks that have the values which IGNORE NULLS offsets reach, however far away. */
+  private BitSet withValues(Span own) {
+    BitSet found = new BitSet();
+    for (int skip = 0; skip < needs.skips().size(); skip++) {
+      long offset = needs.skips().get(skip).offset();
+      int at = offset < 0 ? own.start() - 1 : own.end();
+      for (long missing = Math.abs(offset);
+          missing > 0 && at >= 0 && at < chunks.size();
+          at += Long.signum(offset)) {
+        if (chunks.get(at).values()[skip] > 0) {
+          found.set(at);
+          missing -= chunks.get(at).values()[skip];
+        }
+      }
+    }
+    return found;
+  }
+
+  /** Widens a span by the rows that ROWS frames and offsets reach, as far as there are any. */
+  private Span withNeighbours(Span own) {
     int start = own.start();
-    for (long missing = before; missing > 0 && start > 0; ) {
-      missing -= counted.applyAsInt(chunks.get(--start));
+    for (long missing = needs.rowsBefore(); missing > 0 && start > 0; ) {
+      missing -= chunks.get(--start).rows();
     }
     int end = own.end();
-    for (long missing = after; missing > 0 && end < chunks.size(); ) {
-      missing -= counted.applyAsInt(chunks.get(end++));
+    for (long missing = needs.rowsAfter(); missing > 0 && end < chunks.size(); ) {
+      missing -= chunks.get(end++).rows();
     }
     return new Span(start, end);
   }

@@ -7,6 +7,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 import java.util.function.ToIntFunction;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -21,6 +22,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
  *
  * @param columns the window's keys, then the expressions of {@code order}
  * @param owners for each piece of the input, its index in {@code partitions}
+ * @param consecutive how many pieces each partition has, if ties must keep their order; else empty
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record RangeRouter(
@@ -28,6 +30,7 @@ record RangeRouter(
     List<Attribute> input,
     List<SortOrder> order,
     int[] owners,
+    int[] consecutive,
     List<Partition> partitions)
     implements Router {
 
@@ -61,6 +64,12 @@ record RangeRouter(
         partition.keys().stream()
             .map(key -> key.cuts().stream().map(Cut::values).toArray(InternalRow[]::new))
             .toArray(InternalRow[][]::new);
+    int place = piece - Arrays.stream(consecutive).limit(owners[piece]).sum();
+    IntUnaryOperator tiePiece =
+        count ->
+            consecutive.length == 0
+                ? piece % count
+                : (int) ((long) place * count / consecutive[owners[piece]]);
     return row -> {
       UnsafeRow values = select.apply(row);
       int index = Arrays.binarySearch(hotKeys, values, byKey);
@@ -73,9 +82,10 @@ record RangeRouter(
       if (found < 0) {
         return found == -1 ? key.firstPiece() : key.cuts().get(-found - 2).pieceAfter();
       }
-      // Ties may come in any order, so they are divided by the piece that they come from.
+      // Ties are divided by the piece that they come from.
       Cut cut = key.cuts().get(found);
-      return cut.pieceAfter() - (cut.tiePieces() == 0 ? 0 : 1 + piece % cut.tiePieces());
+      return cut.pieceAfter()
+          - (cut.tiePieces() == 0 ? 0 : cut.tiePieces() - tiePiece.applyAsInt(cut.tiePieces()));
     };
   }
 }

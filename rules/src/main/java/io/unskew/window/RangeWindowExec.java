@@ -8,6 +8,7 @@ import io.unskew.compat.Frames;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
+import io.unskew.exec.BlockOrder;
 import io.unskew.exec.ChainedIterator;
 import io.unskew.exec.GivenRowsExec;
 import io.unskew.exec.InnerShuffle;
@@ -54,6 +55,9 @@ final class RangeWindowExec extends PlanNode {
   /** A range borrows whole chunks, so at most about this share of a neighbour too much. */
   private static final int CHUNKS_PER_RANGE = 12;
 
+  /** A key whose summaries or states would take more than this is evaluated by one task. */
+  private static final long MAX_BYTES_OF_SUMMARIES = 32 << 20;
+
   /** The window as Spark planned it, and the pieces and the order in which its rows arrive. */
   record Spec(WindowExec window, FrameNeeds needs, Ranges ranges, List<SortOrder> ordering) {}
 
@@ -75,10 +79,13 @@ final class RangeWindowExec extends PlanNode {
     RDD<InternalRow> sorted = child().execute();
     int pieces = sorted.getNumPartitions();
     List<Ranges.Chain> chains = spec.ranges().chains();
+    int mostChunks = spec.needs().lendsRows() ? 2 * CHUNKS_PER_RANGE : 1;
+    int mostRanges = chains.stream().mapToInt(chain -> chain.end() - chain.start()).max().orElse(1);
     ChunkWriter.Layout layout =
         new ChunkWriter.Layout(
-            spec.needs().lendsRows() ? 2 * CHUNKS_PER_RANGE : 1,
-            (int) Math.max(1, spec.ranges().rowsPerRange() / CHUNKS_PER_RANGE));
+            mostChunks,
+            (int) Math.max(1, spec.ranges().rowsPerRange() / CHUNKS_PER_RANGE),
+            MAX_BYTES_OF_SUMMARIES / mostRanges / mostChunks);
     InnerShuffle chunks =
         new InnerShuffle(
             sorted,
@@ -95,21 +102,20 @@ final class RangeWindowExec extends PlanNode {
                         layout.summaries(), chain.start(), chain.end(), 0))
             .toList();
     InnerShuffle plans =
-        new InnerShuffle(chunks.read(summaries), 0, pieces, metrics, plan(spec.needs(), chunks));
+        new InnerShuffle(
+            chunks.read(summaries, BlockOrder.ARRIVAL),
+            0,
+            pieces,
+            metrics,
+            plan(spec.needs(), layout, chunks));
 
     List<ShufflePartitionSpec> firstChunks =
         IntStream.range(0, pieces).mapToObj(i -> InnerShuffle.block(i, 0)).toList();
-    List<List<PieceRDD.Source>> sources =
-        IntStream.range(0, pieces)
-            .mapToObj(i -> List.of(new PieceRDD.Source(0, i), new PieceRDD.Source(1, i)))
-            .toList();
+
     Evaluation.Latest latest = new Evaluation.Latest();
     RDD<InternalRow> withBorrowed =
-        new PieceRDD<>(
-            InternalRow.class,
-            List.of(chunks.read(firstChunks), plans.read()),
-            sources,
-            read(chunks, latest));
+        PieceRDD.zip(
+            chunks.read(firstChunks, BlockOrder.ARRIVAL), plans.read(), read(chunks, latest));
     return PieceRDD.map(evaluate(withBorrowed, latest), dropBorrowed(latest));
   }
 
@@ -121,7 +127,8 @@ final class RangeWindowExec extends PlanNode {
             : RoutedRows.of(rows, row -> 0);
   }
 
-  private static InnerShuffle.Writer plan(FrameNeeds needs, InnerShuffle shuffle) {
+  private static InnerShuffle.Writer plan(
+      FrameNeeds needs, ChunkWriter.Layout layout, InnerShuffle shuffle) {
     return (chain, summaries) -> {
       List<Chunk> chunks = new ArrayList<>();
       while (summaries.hasNext()) {
@@ -129,7 +136,11 @@ final class RangeWindowExec extends PlanNode {
       }
       chunks.sort(Comparator.comparingInt(Chunk::piece).thenComparingInt(Chunk::index));
       IdentityHashMap<InternalRow, Integer> parcels = new IdentityHashMap<>();
-      new RangePlanner(needs, chunks, chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
+      new RangePlanner(
+              needs,
+              chunks,
+              layout.summaryBytes(),
+              chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
           .plans()
           .forEach((piece, plan) -> parcels.put(Parcel.wrap(plan), piece));
       return RoutedRows.of(Scala.iterator(List.copyOf(parcels.keySet())), parcels::get);
@@ -159,7 +170,8 @@ final class RangeWindowExec extends PlanNode {
     UnaryOperator<Expression> resume =
         e -> {
           if (!(e instanceof WindowExpression each)
-              || !(running.contains(each) || LenientWhileBorrowing.isNeededFor(each))) {
+              || !(running.contains(each)
+                  || LenientWhileBorrowing.isNeededFor(each, spec.needs()))) {
             return e;
           }
           RangeFunction.Call call = new RangeFunction.Call(Frames.function(each), input, latest);
@@ -185,7 +197,7 @@ final class RangeWindowExec extends PlanNode {
   }
 
   private static PieceFunction dropBorrowed(Evaluation.Latest latest) {
-    return (piece, rows) -> latest.get().ownRows(piece, rows);
+    return (piece, rows) -> latest.get().ownRows(rows);
   }
 
   @Override

@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 final class Resumed extends RangeFunction {
   private final int index;
   private transient @Nullable Fold shown;
+  private transient int row;
+  private transient int firstRow;
+  private transient int endRow;
 
   /** {@code index} is the function's place among the running ones. */
   Resumed(Call call, int index) {
@@ -25,6 +28,9 @@ final class Resumed extends RangeFunction {
   public void initialize(InternalRow sparkBuffer) {
     shown = fold();
     RangePlan plan = evaluation().plan();
+    row = 0;
+    firstRow = plan == null ? 0 : plan.unbroken().start();
+    endRow = plan == null ? Integer.MAX_VALUE : plan.unbroken().end();
     if (plan == null) {
       // Whole keys. Spark puts their size first in its buffer when a function asks for it.
       fold().start(call.function() instanceof SizeBasedWindowFunction ? sparkBuffer.getInt(0) : 0);
@@ -39,8 +45,11 @@ final class Resumed extends RangeFunction {
   }
 
   @Override
-  public void update(InternalRow sparkBuffer, InternalRow row) {
-    fold().update(row);
+  public void update(InternalRow sparkBuffer, InternalRow next) {
+    if (row >= firstRow && row < endRow) {
+      fold().update(next);
+    }
+    row++;
   }
 
   @Override

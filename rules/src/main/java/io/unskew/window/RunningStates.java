@@ -11,17 +11,23 @@ import scala.collection.Iterator;
 /** The state of each running function at the start of each chunk of one key, and at its end. */
 final class RunningStates {
   private final Object[][][] before;
-  private boolean hasFailed;
+  private boolean isComplete;
 
+  /** Gives up at a state of more than {@code mostBytes}, of which every range would get a copy. */
   RunningStates(
-      FrameNeeds needs, List<Chunk> chunks, int size, Function<Chunk, Iterator<InternalRow>> read) {
+      FrameNeeds needs,
+      List<Chunk> chunks,
+      int size,
+      long mostBytes,
+      Function<Chunk, Iterator<InternalRow>> read) {
     List<Expression> functions =
         needs.running().stream().map(FrameNeeds.Running::function).toList();
     List<Fold> folds = functions.stream().map(f -> new Fold(f, needs.input())).toList();
     folds.forEach(fold -> fold.start(size));
     this.before = new Object[chunks.size() + 1][][];
     before[0] = statesOf(folds);
-    for (int at = 0; at < chunks.size() && !hasFailed; at++) {
+    isComplete = chunks.stream().allMatch(Chunk::isComplete);
+    for (int at = 0; at < chunks.size() && isComplete; at++) {
       List<Fold> replayed = new ArrayList<>();
       for (int i = 0; i < folds.size(); i++) {
         Carry carry = Carry.of(functions.get(i));
@@ -34,12 +40,15 @@ final class RunningStates {
         replay(replayed.toArray(Fold[]::new), read.apply(chunks.get(at)));
       }
       before[at + 1] = statesOf(folds);
+      isComplete &= Fold.bytesOf(before[at + 1]) <= mostBytes;
     }
   }
 
-  /** Whether a function raised an error on the way. Only the first states are valid then. */
-  boolean hasFailed() {
-    return hasFailed;
+  /**
+   * False if a function raised an error or grew too large. Only the first states are valid then.
+   */
+  boolean isComplete() {
+    return isComplete;
   }
 
   Object[][] before(int chunk) {
@@ -54,20 +63,21 @@ final class RunningStates {
     try {
       carry.pass(fold, size, chunk, ofChunk == null ? new Object[0] : ofChunk);
       return true;
-    } catch (RuntimeException leftToTheReplay) {
+    } catch (ArithmeticException overflowThatTheReplayLocates) {
       return false;
     }
   }
 
   private void replay(Fold[] folds, Iterator<InternalRow> rows) {
-    while (!hasFailed && rows.hasNext()) {
+    while (isComplete && rows.hasNext()) {
       InternalRow row = rows.next();
       try {
         for (Fold fold : folds) {
           fold.update(row);
         }
       } catch (Exception raisedLaterIfAtAll) {
-        hasFailed = true;
+        Fold.requireCausedByData(raisedLaterIfAtAll);
+        isComplete = false;
       }
     }
   }

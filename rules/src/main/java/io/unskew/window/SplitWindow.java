@@ -10,26 +10,33 @@ import io.unskew.config.Settings;
 import io.unskew.decision.Declined;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
 import io.unskew.exec.InnerShuffle;
+import io.unskew.split.MapRows;
 import io.unskew.split.Marks;
 import io.unskew.split.OrderSensitivity;
 import io.unskew.split.Ranges;
-import io.unskew.split.Repeatability;
 import io.unskew.split.RowOrder;
+import io.unskew.split.ShuffleInput;
 import io.unskew.split.Split;
 import io.unskew.split.Spread;
 import io.unskew.split.Step;
+import io.unskew.split.TieOrder;
+import io.unskew.stats.KeySampleExec;
 import io.unskew.stats.Load;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.RowNumberLike;
@@ -141,6 +148,7 @@ public final class SplitWindow extends Step {
         !sorts || window.orderSpec().isEmpty()
             ? 0
             : window.partitionSpec().isEmpty() ? PREFIX_COMPARISON_NANOS : KEYED_COMPARISON_NANOS;
+    boolean isPresorted = sorts && arrivesSorted(child.node().children().head());
     List<WindowExpression> windows = Frames.windowsOf(window);
     IntToDoubleFunction frames =
         p ->
@@ -149,10 +157,22 @@ public final class SplitWindow extends Step {
     double split = needsNoOrder(window) ? ATTACH_NANOS : sorts ? RANGE_NANOS : RANGE_NANOS / 2;
     return input.plus(
         p -> {
-          double log2 = Math.log1p(input.rows()[p]) / Math.log(2);
+          double log2 = isPresorted ? 2 : Math.log1p(input.rows()[p]) / Math.log(2);
           return input.rows()[p] * (comparison * log2 + EVALUATE_NANOS + frames.applyAsDouble(p));
         },
         p -> input.rows()[p] * (split + frames.applyAsDouble(p)));
+  }
+
+  /** Spark's sort compares rows that are in order, as events often are, about twice each. */
+  private static boolean arrivesSorted(SparkPlan node) {
+    return MapRows.inputOf(node)
+        .map(SplitWindow::arrivesSorted)
+        .orElseGet(
+            () ->
+                ShuffleInput.of(node)
+                    .flatMap(ShuffleInput::sampler)
+                    .filter(KeySampleExec::looksSorted)
+                    .isPresent());
   }
 
   /** Spark aggregates a frame anew for every row, unless the frame only grows. */
@@ -186,15 +206,39 @@ public final class SplitWindow extends Step {
     }
     List<Expression> read = new ArrayList<>(list(window.expressions()));
     read.addAll(sampledColumns(window));
-    Repeatability.of(window.child()).require(read);
+    split.repeatability(window.child()).require(read);
     if (child.node() instanceof WindowGroupLimitExec limit) {
       return LateGroupLimit.apply(window, limit, evaluateRanges(split));
     }
-    return needsNoOrder(window) ? attachTotals(split) : evaluateRanges(split);
+    return needsNoOrder(window) && attachingKeepsOrder(split)
+        ? attachTotals(split)
+        : evaluateRanges(split);
+  }
+
+  /** Attaching neither sorts the rows nor aggregates them in their order. */
+  private boolean attachingKeepsOrder(Split split) {
+    TieOrder ties = split.ties();
+    Predicate<Expression> showsOrder =
+        function ->
+            OrderSensitivity.picksByOrder(function)
+                || (ties.repeatsEveryBit() && !OrderSensitivity.repeatsExactly(function));
+    return !ties.isKept(child.node())
+        || !((ties.isKept(window) && !orderWithinKey(window).isEmpty())
+            || Frames.windowsOf(window).stream().map(Frames::function).anyMatch(showsOrder));
   }
 
   private Spread attachTotals(Split split) {
-    int[] pieces = split.piecesFor(load());
+    // Every piece reads the totals of all keys in its partition.
+    int[] deserved = split.piecesFor(load());
+    double[] groups = load().onePerKey().rows();
+    int[] pieces =
+        split.each(
+            hot -> {
+              int p = split.partition(hot);
+              return split.isForced()
+                  ? deserved[hot]
+                  : (int) Math.min(deserved[hot], 1 + 2 * load().rows()[p] / groups[p]);
+            });
     Spread input = child.split(split, pieces);
     child.requireRerunnable(keys);
     if (!input.isWhole()) {
@@ -204,11 +248,9 @@ public final class SplitWindow extends Step {
     List<AggregateExpression> functions =
         windows.stream().map(each -> (AggregateExpression) each.windowFunction()).toList();
     requirePlain(functions);
-    double groups =
-        keys.size() > split.inputs().get(0).keys().size()
-            ? boundOf(split, load().rows())
-            : split.largestOfHot(load().onePerKey().rows());
-    MergeGroups merge = new MergeGroups(split, pieces, split.whole(), groups);
+
+    MergeGroups merge =
+        new MergeGroups(split, pieces, split.whole(), split.mostGroups(keys.size()));
     Spread attached = merge.attach(input, keys, functions);
 
     List<Attribute> totals =
@@ -267,28 +309,51 @@ public final class SplitWindow extends Step {
 
   private Spread sortRanges(Split split, Spread input, int[] pieces, FrameNeeds needs) {
     List<SortOrder> order = orderWithinKey(window);
+    boolean keepsTies = split.ties().isKept(child.node());
+    long rowsPerRange =
+        (long) (split.largestOfHot(load().rows()) / Arrays.stream(pieces).max().orElse(1));
+    if (keepsTies
+        && keys.isEmpty()
+        && needs.canSplitTies()
+        && order.stream().allMatch(by -> by.child().foldable())) {
+      // All rows tie, so consecutive pieces are ranges already.
+      split.used(Technique.ORDER_RANGES, input.counts());
+      Ranges all = new Ranges(keys, List.of(new Ranges.Chain(0, input.size())), rowsPerRange);
+      return new Spread(input.plan(), input.counts(), Double.POSITIVE_INFINITY, Optional.of(all));
+    }
     RangeCuts cuts = new RangeCuts(split, window, order, input, pieces, needs.canSplitTies());
     split.used(Technique.ORDER_RANGES, cuts.counts());
     split.leftSerial(split.largestOfHot(load().splitNanos()) * cuts.excessShare());
+    // The piece and the place in it, which is where plain Spark would have the row.
+    Alias position = Exprs.alias(new MonotonicallyIncreasingID(), "position");
+    List<NamedExpression> numbered = new ArrayList<>(input.output());
+    numbered.add(position);
     Supplier<Spread> routed =
-        input
+        (keepsTies ? input.with(Plans.project(numbered, input.plan())) : input)
             .reshuffle(
-                split, "by range of [" + Exprs.names(order) + "]", cuts.counts(), cuts.router())
+                split,
+                "by range of [" + Exprs.names(order) + "]",
+                cuts.counts(),
+                BlockOrder.ARRIVAL,
+                cuts.router())
             .share(split);
-
-    List<SortOrder> total = showsTies(split) ? withTiesBroken(order) : order;
+    List<SortOrder> total = new ArrayList<>(order);
+    if (keepsTies) {
+      total.removeIf(by -> by.child().foldable());
+      total.add(Exprs.ascending(position.toAttribute()));
+    } else if (showsTies(split)) {
+      total.addAll(tieBreakers(split, order));
+    }
     List<SortOrder> keyed = new ArrayList<>(Exprs.ascending(keys));
     keyed.addAll(total);
     // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
     List<Spread> parts = new ArrayList<>();
     sortPieces(routed, cuts.rangeCounts(), new int[split.hotCount()], total).ifPresent(parts::add);
     sortPieces(routed, cuts.restCounts(), cuts.rangeCounts(), keyed).ifPresent(parts::add);
-    Spread sorted = Spread.concat(input.output(), parts);
-    long rowsPerRange =
-        (long) (split.largestOfHot(load().rows()) / Arrays.stream(pieces).max().orElse(1));
+    Spread sorted = Spread.concat(parts.get(0).output(), parts);
     Ranges ranges = new Ranges(keys, cuts.chains(), rowsPerRange);
-    return new Spread(
-        sorted.plan(), sorted.counts(), Double.POSITIVE_INFINITY, Optional.of(ranges));
+    SparkPlan rows = keepsTies ? Plans.project(input.output(), sorted.plan()) : sorted.plan();
+    return new Spread(rows, sorted.counts(), Double.POSITIVE_INFINITY, Optional.of(ranges));
   }
 
   private static Optional<Spread> sortPieces(
@@ -320,9 +385,9 @@ public final class SplitWindow extends Step {
     return Plans.exists(split.region(), node -> node != window && Plans.needsDistribution(node));
   }
 
-  private List<SortOrder> withTiesBroken(List<SortOrder> order) {
-    List<SortOrder> total = new ArrayList<>(order);
-    for (Attribute column : Repeatability.of(window.child()).stableColumns()) {
+  private List<SortOrder> tieBreakers(Split split, List<SortOrder> order) {
+    List<SortOrder> total = new ArrayList<>();
+    for (Attribute column : split.repeatability(window.child()).stableColumns()) {
       if (RowOrdering.isOrderable(column.dataType())
           && Exprs.indexOf(Exprs.keysOf(order), column) < 0
           && Exprs.indexOf(keys, column) < 0) {

@@ -1,4 +1,4 @@
-package io.unskew.proof;
+package io.unskew.testing;
 
 import io.unskew.decision.Decision;
 import java.util.List;
@@ -6,20 +6,20 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Counts what a suite really did, and prints it as one line. */
-final class Tally {
+public final class Tally {
   private final String suite;
   private final Map<String, Integer> counts = new TreeMap<>();
 
-  Tally(String suite) {
+  public Tally(String suite) {
     this.suite = suite;
   }
 
-  void add(String what) {
+  public void add(String what) {
     counts.merge(what, 1, Integer::sum);
   }
 
   /** Counts one query, and the techniques of its rewrites. Returns whether any ran. */
-  boolean addQuery(List<Decision> decisions) {
+  public boolean addQuery(List<Decision> decisions) {
     List<Decision> applied = decisions.stream().filter(Decision::isApplied).toList();
     add("queries");
     applied.stream()
@@ -32,11 +32,11 @@ final class Tally {
     return !applied.isEmpty();
   }
 
-  int of(String what) {
+  public int of(String what) {
     return counts.getOrDefault(what, 0);
   }
 
-  void print() {
+  public void print() {
     System.out.println(suite + ": " + counts);
   }
 }
