@@ -33,9 +33,8 @@
     <scala.binary.version>2.13</scala.binary.version>
     <!-- Other lines get their own class folders, so that no jar has classes built for another. -->
     <classes.suffix/>
-    <!-- The golden plans and most proofs are written for 4.1, and the random queries for 4.x. -->
-    <excluded.tests>none</excluded.tests>
-    <tests.of.default.line>%regex[io.unskew.(golden|proof.(?!Random|Found|Trial|Tally|Effort)).*]</tests.of.default.line>
+    <!-- JUnit tags. The golden plans are written for 4.1, and the random queries for 4.x. -->
+    <excludedGroups/>
     <!-- Only the extension is installed; it contains the rules. -->
     <maven.install.skip>true</maven.install.skip>
     <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
@@ -120,9 +119,6 @@
           <compilerArgs>
             <arg>${lint.flags}</arg>
           </compilerArgs>
-          <testExcludes>
-            <testExclude>${excluded.tests}</testExclude>
-          </testExcludes>
         </configuration>
       </plugin>
       <plugin>
@@ -148,7 +144,7 @@
         <scala.binary.version>2.12</scala.binary.version>
         <spark-testing-base.version>3.5.0_1.5.2</spark-testing-base.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>%regex[io.unskew.(golden|proof.(?!Found|Trial)).*]</excluded.tests>
+        <excludedGroups>spark-4.1,spark-4</excludedGroups>
       </properties>
     </profile>
     <profile>
@@ -157,7 +153,7 @@
         <spark.line>4.0</spark.line>
         <spark.version>4.0.1</spark.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>${tests.of.default.line}</excluded.tests>
+        <excludedGroups>spark-4.1</excludedGroups>
       </properties>
     </profile>
     <profile>
@@ -166,7 +162,7 @@
         <spark.line>4.2</spark.line>
         <spark.version>4.2.0</spark.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>${tests.of.default.line}</excluded.tests>
+        <excludedGroups>spark-4.1</excludedGroups>
       </properties>
     </profile>
     <profile>
@@ -175,7 +171,7 @@
         <spark.line>4.3</spark.line>
         <spark.version>4.3.0</spark.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
-        <excluded.tests>${tests.of.default.line}</excluded.tests>
+        <excludedGroups>spark-4.1</excludedGroups>
       </properties>
     </profile>
     <!-- The default, so that every line can be named. -->
@@ -253,6 +249,7 @@
             <version>3.6.0</version>
             <configuration>
               <configLocation>${maven.multiModuleProjectDirectory}/config/checkstyle.xml</configLocation>
+              <propertyExpansion>config.folder=${maven.multiModuleProjectDirectory}/config</propertyExpansion>
               <includeTestSourceDirectory>true</includeTestSourceDirectory>
               <includeResources>false</includeResources>
               <includeTestResources>false</includeTestResources>

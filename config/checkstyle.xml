@@ -16,6 +16,10 @@
     <module name="FallThrough"/>
     <module name="FinalClass"/>
     <module name="HideUtilityClassConstructor"/>
+    <module name="ImportControl">
+      <property name="file" value="${config.folder}/import-control.xml"/>
+      <property name="path" value="rules[\\/]src[\\/]main"/>
+    </module>
     <module name="LocalVariableName"/>
     <module name="MemberName"/>
     <module name="MethodLength">

@@ -2,22 +2,22 @@ package io.unskew;
 
 import io.unskew.compat.SparkVersions;
 import io.unskew.config.Settings;
-import io.unskew.plan.AddKeySample;
-import io.unskew.plan.MarkReliance;
-import io.unskew.plan.MarkWhilePlanning;
-import io.unskew.plan.PrepareStages;
-import io.unskew.plan.ReportCachedStage;
-import io.unskew.plan.SplitHotPartitions;
 import io.unskew.report.ReportFunction;
-import io.unskew.ui.Observers;
+import io.unskew.report.ui.UnskewTab;
+import io.unskew.rule.AddKeySample;
+import io.unskew.rule.PrepareStages;
+import io.unskew.rule.ReportCachedStage;
+import io.unskew.rule.SplitHotPartitions;
+import io.unskew.rule.TagRequestedLayout;
+import io.unskew.rule.TagWhilePlanning;
 import org.apache.spark.sql.SparkSessionExtensions;
 
 /**
  * Wires the rules. Spark calls them in this order, for adaptive plans only:
  *
  * <ol>
- *   <li>{@link MarkReliance}, after the planner and before Spark deletes needless repartitions and
- *       sorts;
+ *   <li>{@link TagRequestedLayout}, after the planner and before Spark deletes needless
+ *       repartitions and sorts;
  *   <li>{@link PrepareStages}, once the exchanges are in place;
  *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
  *       coalescing and skew join, or else {@link ReportCachedStage};
@@ -30,9 +30,9 @@ final class Hooks {
   static void inject(SparkSessionExtensions extensions) {
     Settings.register();
     if (SparkVersions.hasPostPlannerHook()) {
-      extensions.injectQueryPostPlannerStrategyRule(MarkReliance::new);
+      extensions.injectQueryPostPlannerStrategyRule(TagRequestedLayout::new);
     } else {
-      extensions.injectPlannerStrategy(MarkWhilePlanning::new);
+      extensions.injectPlannerStrategy(TagWhilePlanning::new);
     }
     extensions.injectQueryStagePrepRule(PrepareStages::new);
     extensions.injectQueryStageOptimizerRule(SplitHotPartitions::new);
@@ -40,7 +40,7 @@ final class Hooks {
     extensions.injectColumnar(
         session -> {
           // Spark has no hook for a new session, but builds the columnar rules with each.
-          Observers.attach(session.sparkContext());
+          UnskewTab.attach(session.sparkContext());
           return AddKeySample.asColumnarRule(session);
         });
     ReportFunction.inject(extensions);

@@ -33,12 +33,12 @@ class SparkLinesTest {
       quoteCharacter = '"',
       value = {
         // Aggregate buffers are read in place. From 4.2, a set holds the bits of its doubles.
-        "SELECTION | SELECT median(d), percentile(m, array(0.1, 0.9), k2) FROM facts",
+        "PARALLEL_SELECTION | SELECT median(d), percentile(m, array(0.1, 0.9), k2) FROM facts",
         "VALUE_HASH | SELECT mode(t), mode(s), mode(IF(v > 0, double('NaN'), f)) FROM facts",
         "VALUE_HASH | SELECT size(collect_set(v)), size(collect_set(d)), size(collect_set(float(d))), size(collect_set(array(d))), sort_array(collect_set(f)), sort_array(collect_set(binary(s))) FROM facts",
         // From 4.3, the two phases of these are one operator.
         "SALTED_AGGREGATE | SELECT k, sum(w), count(DISTINCT t) FROM facts JOIN dims USING (k) GROUP BY k",
-        "SELECTION | SELECT k, median(v), size(collect_set(t)), max(name) FROM facts JOIN dims USING (k) GROUP BY k",
+        "PARALLEL_SELECTION | SELECT k, median(v), size(collect_set(t)), max(name) FROM facts JOIN dims USING (k) GROUP BY k",
         "MATCH_PASS | SELECT * FROM facts f FULL JOIN facts g ON f.k = g.k AND f.v > g.v + 90",
         // 4.1 renamed the addition of an interval.
         "ORDER_RANGES | SELECT id, rank() OVER (ORDER BY ts), sum(v) OVER (ORDER BY ts RANGE INTERVAL 2 DAYS PRECEDING) FROM facts",

@@ -14,6 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Each file under {@code src/test/golden} holds settings, a query, and then the decisions and the
  * executed adaptive plan that they give. {@code -Dgolden.update} writes that last part anew.
  */
+@Tag("spark-4.1")
 class GoldenPlanTest {
   private static final Path ROOT = Path.of("src", "test", "golden");
   private static final String DIVIDER = "\n-- Expected:\n";

@@ -7,8 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
-import io.unskew.straggler.RecentQuery;
+import io.unskew.report.straggler.RecentQuery;
 import io.unskew.testing.TestTables;
 import java.util.HashMap;
 import java.util.List;

@@ -1,35 +1,25 @@
 package io.unskew.testing;
 
-import static io.unskew.compat.Scala.list;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.holdenkarau.spark.testing.JavaRDDComparisons;
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.Supplier;
-import org.apache.spark.SparkThrowable;
 import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 
 /**
  * Runs a query with and without the extension. Each check compares the answers and also asserts
  * what was decided, since equal answers prove nothing if no rule fired.
  */
 public final class Comparison {
-  /** A query's rows as text, or the class of its error. */
-  public record Answer(List<String> rows, String error, String plan) {}
 
   private final String name;
   private final Function<SparkSession, Dataset<Row>> query;
@@ -92,14 +82,17 @@ public final class Comparison {
 
   /** Asserts the same answer alone. The caller must look at the {@link #decisions}. */
   public Comparison compare() {
-    Answer expected = run(Sessions.plain());
-    DecisionLog log = DecisionLog.of(Sessions.unskew());
-    log.clear();
-    Answer actual = run(Sessions.unskew());
-    decisions = log.recent();
+    Trial expected = Trial.run(Sessions.plain(), settings, query);
+    Trial actual = Trial.run(Sessions.unskew(), settings, query);
+    decisions = actual.decisions();
     plan = actual.plan();
+    for (Trial trial : List.of(expected, actual)) {
+      if (trial.hasFailed() && expectedError.isEmpty()) {
+        throw new AssertionError(name, trial.failure());
+      }
+    }
     assertThat(expected.error()).as("plain Spark's error for %s", name).startsWith(expectedError);
-    assertThat(expected.error().isEmpty()).as(expected.error()).isEqualTo(expectedError.isEmpty());
+
     assertThat(actual.error()).as("the error for %s", name).isEqualTo(expected.error());
     if (isOrdered) {
       assertThat(actual.rows()).as("%s%n%s", name, plan).containsExactlyElementsOf(expected.rows());
@@ -130,50 +123,5 @@ public final class Comparison {
     throw new AssertionError(
         "(row, expected count, actual count) is %s for %s with %s%n%s"
             .formatted(difference, name, settings, plan));
-  }
-
-  private Answer run(SparkSession session) {
-    return Sessions.with(session, settings, () -> answer(() -> query.apply(session)));
-  }
-
-  public static Answer answer(Supplier<Dataset<Row>> query) {
-    try {
-      Dataset<Row> result = query.get();
-      List<String> rows = result.collectAsList().stream().map(Comparison::text).toList();
-      SparkPlan executed = result.queryExecution().executedPlan();
-      return new Answer(
-          rows,
-          "",
-          (executed instanceof AdaptiveSparkPlanExec aqe ? aqe.executedPlan() : executed)
-              .toString());
-    } catch (Exception e) {
-      return new Answer(List.of(), errorClass(e), "");
-    }
-  }
-
-  @SuppressWarnings("deprecation") // Its successor, getCondition, is not in Spark 3.5.
-  private static String errorClass(Exception failure) {
-    String innermost = null;
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof SparkThrowable known && known.getErrorClass() != null) {
-        innermost = known.getErrorClass();
-      }
-    }
-    if (innermost == null
-        || innermost.startsWith("INTERNAL_ERROR")
-        || failure instanceof AnalysisException) {
-      throw new AssertionError(failure);
-    }
-    return innermost;
-  }
-
-  /** Unlike Row.equals, this tells -0.0 from 0.0 and shows the content of bytes. */
-  public static String text(Object value) {
-    if (value instanceof Row row) {
-      return text(row.toSeq());
-    } else if (value instanceof scala.collection.Seq<?> values) {
-      return list(values).stream().map(Comparison::text).toList().toString();
-    }
-    return value instanceof byte[] bytes ? Arrays.toString(bytes) : String.valueOf(value);
   }
 }

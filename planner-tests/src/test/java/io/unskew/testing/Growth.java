@@ -6,21 +6,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.UnskewExtensions;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
+import io.unskew.decision.Technique;
 import io.unskew.exec.RowFunction;
-import io.unskew.stats.KeySampleExec;
+import io.unskew.exec.sample.KeySampleExec;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.ToLongFunction;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -67,6 +66,10 @@ public final class Growth {
   /** What one execution returned and cost. Planning is the memory that Unskew's rules allocated. */
   public record Run(
       String digest, Counts counts, long pairs, long planning, List<Decision> decisions) {
+    List<Set<Technique>> techniques() {
+      return decisions.stream().map(made -> made.remedy().techniques()).toList();
+    }
+
     boolean hasSkew() {
       return decisions.stream().anyMatch(made -> made.skew().hotPartitions() > 0);
     }
@@ -111,8 +114,9 @@ public final class Growth {
       assertThat(times[1])
           .as("%s over plain Spark's for %s", measure.name(), about)
           .isLessThan(measure.mostTimesPlain());
-      // The step from Spark's plan to a parallel one is no growth.
-      if (ours.get(0).isRewritten() && measure.count().applyAsLong(plain.get(0)) > measure.free()) {
+      // The step from one kind of plan to another is no growth, and is bounded above.
+      if (ours.get(0).techniques().equals(ours.get(1).techniques())
+          && measure.count().applyAsLong(plain.get(0)) > measure.free()) {
         assertThat(Math.max(1, times[1]) / Math.max(1, times[0]))
             .as("the growth of %s for %s", measure.name(), about)
             .isLessThan(TOLERANCE);
@@ -136,24 +140,22 @@ public final class Growth {
     Map<String, String> all =
         new HashMap<>(Map.of("spark.unskew.force", "false", "spark.sql.shuffle.partitions", "16"));
     all.putAll(settings);
-    return Sessions.with(
-        session,
-        all,
-        () -> {
-          session
-              .sessionState()
-              .functionRegistry()
-              .createOrReplaceTempFunction("pair", Growth::countedPair, "built-in");
-          DecisionLog log = DecisionLog.of(session);
-          log.clear();
-          PAIRS.reset();
-          PLANNING_BYTES.reset();
-          Dataset<Row> digest =
-              session.sql("SELECT count(*), sum(decimal(xxhash64(*) >> 33)) FROM (" + sql + ")");
-          List<Row> rows = new ArrayList<>();
-          Counts counts = Counts.during(() -> rows.addAll(digest.collectAsList()));
-          return new Run(rows.toString(), counts, PAIRS.sum(), PLANNING_BYTES.sum(), log.recent());
-        });
+    session
+        .sessionState()
+        .functionRegistry()
+        .createOrReplaceTempFunction("pair", Growth::countedPair, "built-in");
+    PAIRS.reset();
+    PLANNING_BYTES.reset();
+    String digest = "SELECT count(*), sum(decimal(shiftright(xxhash64(*), 33))) FROM (" + sql + ")";
+    List<Trial> trials = new ArrayList<>();
+    Counts counts = Counts.during(() -> trials.add(Trial.run(session, all, digest)));
+    assertThat(trials.get(0).failure()).isNull();
+    return new Run(
+        trials.get(0).rows().toString(),
+        counts,
+        PAIRS.sum(),
+        PLANNING_BYTES.sum(),
+        trials.get(0).decisions());
   }
 
   /** Not a UDF, for which Unskew would take other decisions than for a plain comparison. */

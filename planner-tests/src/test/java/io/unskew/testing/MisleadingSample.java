@@ -1,8 +1,8 @@
 package io.unskew.testing;
 
-import io.unskew.stats.KeySample;
-import io.unskew.stats.KeySampleExec;
-import io.unskew.stats.SampledRow;
+import io.unskew.exec.sample.KeySample;
+import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.exec.sample.SampledRow;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -131,4 +131,13 @@ public final class Aggregates {
   public static boolean writesBuffer(AggregateExpression expression) {
     return expression.mode().equals(PARTIAL) || expression.mode().equals(PARTIAL_MERGE);
   }
+
+  /** Works on a copy: a function that has been used can no longer be sent to a task. */
+  public static byte[] emptyBytes(TypedImperativeAggregate<?> function) {
+    return serializedEmpty((TypedImperativeAggregate<?>) function.withNewMutableAggBufferOffset(0));
+  }
+
+  private static <T> byte[] serializedEmpty(TypedImperativeAggregate<T> function) {
+    return serialized(function, function.createAggregationBuffer());
+  }
 }

@@ -9,12 +9,13 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Ascending$;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
-import org.apache.spark.sql.catalyst.expressions.BasePredicate;
 import org.apache.spark.sql.catalyst.expressions.BindReferences;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
@@ -23,9 +24,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Literal$;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression$;
 import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
-import org.apache.spark.sql.catalyst.expressions.Predicate$;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
@@ -35,7 +34,6 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StringType;
-import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /** Catalyst expressions, built and inspected without Scala's default arguments and traits. */
@@ -43,11 +41,12 @@ public final class Exprs {
   private Exprs() {}
 
   public static Attribute attribute(String name, DataType type) {
-    return new AttributeReference(name, type, true, Metadata.empty(), newId(), seq());
+    return new AttributeReference(
+        name, type, true, Metadata.empty(), NamedExpression.newExprId(), seq());
   }
 
   public static Alias alias(Expression child, String name) {
-    return new Alias(child, name, newId(), seq(), Option.empty(), seq());
+    return new Alias(child, name, NamedExpression.newExprId(), seq(), Option.empty(), seq());
   }
 
   /** Gives {@code child} the identity of an existing column. */
@@ -56,17 +55,10 @@ public final class Exprs {
     return new Alias(child, column.name(), column.exprId(), column.qualifier(), metadata, seq());
   }
 
-  private static ExprId newId() {
-    return NamedExpression$.MODULE$.newExprId();
-  }
-
-  public static Literal literal(@Nullable Object value, DataType type) {
-    return new Literal(value, type);
-  }
-
   public static Literal zeroOf(DataType type) {
     // The Scala method is named "default", which Java cannot call.
-    return (Literal) SparkVersions.call(Literal$.MODULE$, "default", type);
+    return (Literal)
+        Failable.get(() -> MethodUtils.invokeMethod(Literal$.MODULE$, "default", type));
   }
 
   public static Expression cast(Expression child, DataType type) {
@@ -95,11 +87,6 @@ public final class Exprs {
     return order.stream().map(SortOrder::child).toList();
   }
 
-  /** Whether rows sorted by {@code actual} are also sorted by {@code required}. */
-  public static boolean satisfies(List<SortOrder> actual, List<SortOrder> required) {
-    return SortOrder.orderingSatisfies(seq(actual), seq(required));
-  }
-
   /** Spark's own shuffle hash, under which equal keys are equal, whatever their type. */
   public static Expression hash(List<? extends Expression> keys) {
     return new HashPartitioning(seq(keys), 1).partitionIdExpression().children().head();
@@ -120,10 +107,6 @@ public final class Exprs {
     return UnsafeProjection.create(types.toArray(DataType[]::new));
   }
 
-  public static BasePredicate predicate(Expression condition, List<Attribute> input) {
-    return Predicate$.MODULE$.create(condition, seq(input));
-  }
-
   public static List<DataType> types(List<? extends Expression> expressions) {
     return expressions.stream().map(Expression::dataType).toList();
   }
@@ -134,11 +117,6 @@ public final class Exprs {
 
   public static List<Attribute> attributes(List<? extends NamedExpression> named) {
     return named.stream().map(NamedExpression::toAttribute).toList();
-  }
-
-  public static boolean exists(Expression expression, Predicate<Expression> test) {
-    return test.test(expression)
-        || list(expression.children()).stream().anyMatch(child -> exists(child, test));
   }
 
   /** The outermost sub-expressions of a type. */
@@ -193,5 +171,25 @@ public final class Exprs {
   /** How many of the expressions differ in meaning. */
   public static int countDistinct(List<Expression> expressions) {
     return (int) expressions.stream().map(Expression::canonicalized).distinct().count();
+  }
+
+  /** Rows of one partition agree on much of the shuffle's own hash, so this one is seeded anew. */
+  public static Expression independentHash(List<? extends Expression> keys) {
+    List<Expression> seeded = new ArrayList<>(keys);
+    seeded.add(0, new Literal(1, DataTypes.IntegerType));
+    return hash(seeded);
+  }
+
+  public static List<ExprId> ids(List<Attribute> columns) {
+    return columns.stream().map(Attribute::exprId).toList();
+  }
+
+  @SafeVarargs
+  public static <T> List<T> concat(List<? extends T>... lists) {
+    List<T> all = new ArrayList<>();
+    for (List<? extends T> each : lists) {
+      all.addAll(each);
+    }
+    return List.copyOf(all);
   }
 }

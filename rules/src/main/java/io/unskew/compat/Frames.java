@@ -17,12 +17,8 @@ import org.apache.spark.sql.execution.window.WindowExec;
 public final class Frames {
   private Frames() {}
 
-  public static List<WindowExpression> windowsIn(List<? extends Expression> expressions) {
-    return Exprs.collect(expressions, WindowExpression.class);
-  }
-
   public static List<WindowExpression> windowsOf(WindowExec node) {
-    return windowsIn(Exprs.plain(list(node.windowExpression())));
+    return Exprs.collect(Exprs.plain(list(node.windowExpression())), WindowExpression.class);
   }
 
   public static SpecifiedWindowFrame of(WindowExpression window) {

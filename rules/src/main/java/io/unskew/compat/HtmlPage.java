@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.function.Failable;
 import org.apache.spark.ui.SparkUITab;
 import org.apache.spark.ui.UIUtils;
 import org.apache.spark.ui.WebUIPage;
@@ -50,10 +51,6 @@ public final class HtmlPage extends WebUIPage {
     List<Object> arguments =
         new ArrayList<>(List.of(request, tab.name(), content, tab, Option.empty()));
     arguments.addAll(Collections.nCopies(header.getParameterCount() - arguments.size(), false));
-    try {
-      return (Node) header.invoke(null, arguments.toArray());
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Cannot draw the page", e);
-    }
+    return (Node) Failable.get(() -> header.invoke(null, arguments.toArray()));
   }
 }

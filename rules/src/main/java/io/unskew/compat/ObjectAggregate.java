@@ -12,16 +12,21 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggreg
 public abstract class ObjectAggregate<T> extends TypedImperativeAggregate<T>
     implements Serializable {
   private final Expression child;
-  private final int bufferOffset;
-  private final int inputOffset;
+  private int bufferOffset;
+  private int inputOffset;
 
-  protected ObjectAggregate(Expression child, int bufferOffset, int inputOffset) {
+  protected ObjectAggregate(Expression child) {
     this.child = child;
-    this.bufferOffset = bufferOffset;
-    this.inputOffset = inputOffset;
   }
 
-  protected abstract ObjectAggregate<T> with(Expression newChild, int newBuffer, int newInput);
+  protected abstract ObjectAggregate<T> over(Expression newChild);
+
+  private ObjectAggregate<T> with(Expression newChild, int newBuffer, int newInput) {
+    ObjectAggregate<T> copy = over(newChild);
+    copy.bufferOffset = newBuffer;
+    copy.inputOffset = newInput;
+    return copy;
+  }
 
   protected final Expression child() {
     return child;

@@ -19,21 +19,27 @@ import scala.collection.Iterator;
 public abstract class PlanNode extends SparkPlan {
   private final scala.collection.immutable.List<SparkPlan> children;
   private final scala.collection.immutable.List<Attribute> output;
+  private final String description;
 
-  protected PlanNode(List<Attribute> output, List<SparkPlan> children) {
+  /**
+   * {@code description} follows the name in {@code explain()}, and holds no value from the data.
+   */
+  protected PlanNode(String description, List<Attribute> output, List<SparkPlan> children) {
+    this.description = description;
     this.output = seq(output);
     this.children = seq(children);
   }
 
   /** A node that has its only child's columns. */
-  protected PlanNode(SparkPlan child) {
-    this(list(child.output()), List.of(child));
+  protected PlanNode(String description, SparkPlan child) {
+    this(description, list(child.output()), List.of(child));
   }
 
   protected abstract SparkPlan withChildren(List<SparkPlan> newChildren);
 
-  /** What follows the node's name in {@code explain()}. Never holds a value from the data. */
-  protected abstract String describe();
+  protected final String description() {
+    return description;
+  }
 
   protected final SparkPlan child() {
     return children.head();
@@ -68,7 +74,7 @@ public abstract class PlanNode extends SparkPlan {
 
   @Override
   public final Iterator<Object> stringArgs() {
-    return Scala.iterator(List.of(describe()));
+    return Scala.iterator(List.of(description));
   }
 
   @Override

@@ -6,14 +6,21 @@ import static io.unskew.compat.Scala.seq;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.CollectionGenerator;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Generator;
+import org.apache.spark.sql.catalyst.expressions.JsonTuple;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.Stack;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.plans.physical.BroadcastDistribution;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
@@ -22,9 +29,13 @@ import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
 import org.apache.spark.sql.catalyst.plans.physical.UnspecifiedDistribution$;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.ExternalRDDScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.RDDScanExec;
+import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -40,6 +51,9 @@ import scala.Option;
 
 /** Spark's own physical operators, built and inspected from Java. */
 public final class Plans {
+  private static final Set<String> PYTHON_ROW_OPERATORS =
+      Set.of("BatchEvalPython", "ArrowEvalPython");
+
   private Plans() {}
 
   public static List<Attribute> output(SparkPlan plan) {
@@ -56,7 +70,7 @@ public final class Plans {
 
   /** Sorts each partition, unless it is in that order already. */
   public static SparkPlan sorted(List<SortOrder> order, SparkPlan child) {
-    return Exprs.satisfies(list(child.outputOrdering()), order)
+    return SortOrder.orderingSatisfies(child.outputOrdering(), seq(order))
         ? child
         : new SortExec(seq(order), false, child, 0);
   }
@@ -73,13 +87,8 @@ public final class Plans {
     return node.makeCopy(arguments);
   }
 
-  /** Whether any node of this stage, down to its inputs, passes the test. */
-  public static boolean exists(SparkPlan plan, Predicate<SparkPlan> test) {
-    return test.test(plan) || children(plan).stream().anyMatch(child -> exists(child, test));
-  }
-
   public static boolean hasExpression(SparkPlan node, Predicate<Expression> test) {
-    return list(node.expressions()).stream().anyMatch(root -> Exprs.exists(root, test));
+    return list(node.expressions()).stream().anyMatch(root -> root.exists(test::test));
   }
 
   public static boolean isDeterministic(SparkPlan node) {
@@ -99,10 +108,6 @@ public final class Plans {
                         && !(required instanceof BroadcastDistribution));
   }
 
-  public static boolean isSingle(Partitioning partitioning) {
-    return partitioning.equals(SinglePartition$.MODULE$);
-  }
-
   public static boolean isRepartition(ShuffleExchangeLike exchange) {
     return !exchange.shuffleOrigin().equals(ENSURE_REQUIREMENTS$.MODULE$);
   }
@@ -112,7 +117,9 @@ public final class Plans {
     if (partitioning instanceof HashPartitioning hash) {
       return Optional.of(list(hash.expressions()));
     }
-    return isSingle(partitioning) ? Optional.of(List.of()) : Optional.empty();
+    return partitioning.equals(SinglePartition$.MODULE$)
+        ? Optional.of(List.of())
+        : Optional.empty();
   }
 
   public static boolean isShuffledJoin(SparkPlan node) {
@@ -120,7 +127,7 @@ public final class Plans {
   }
 
   /** The child whose rows a broadcast join streams. */
-  public static SparkPlan streamed(BroadcastHashJoinExec join) {
+  private static SparkPlan streamed(BroadcastHashJoinExec join) {
     return join.buildSide().equals(BuildLeft$.MODULE$) ? join.right() : join.left();
   }
 
@@ -172,5 +179,36 @@ public final class Plans {
   public static int count(SparkPlan plan, Predicate<SparkPlan> test) {
     return (test.test(plan) ? 1 : 0)
         + children(plan).stream().mapToInt(child -> count(child, test)).sum();
+  }
+
+  /** The query that this thread runs, or -1. */
+  public static long executionId(SparkContext context) {
+    String id = context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
+    return id == null ? -1 : Long.parseLong(id);
+  }
+
+  /** The child whose rows {@code node} maps, if it is such an operator. */
+  public static Optional<SparkPlan> rowWiseInput(SparkPlan node) {
+    if (node instanceof BroadcastHashJoinExec join) {
+      return Optional.of(streamed(join));
+    }
+    boolean isRowWise =
+        projectsOrFilters(node)
+            || node instanceof ExpandExec
+            || (node instanceof GenerateExec generate && isStateless(generate.generator()))
+            || PYTHON_ROW_OPERATORS.contains(node.nodeName());
+    return isRowWise ? Optional.of(node.children().head()) : Optional.empty();
+  }
+
+  /** A user's table function may keep state until the end of its partition. */
+  private static boolean isStateless(Generator generator) {
+    return generator instanceof CollectionGenerator
+        || generator instanceof Stack
+        || generator instanceof JsonTuple
+        || generator instanceof ReplicateRows;
+  }
+
+  public static boolean projectsOrFilters(SparkPlan node) {
+    return node instanceof ProjectExec || node instanceof FilterExec;
   }
 }

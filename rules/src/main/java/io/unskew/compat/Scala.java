@@ -1,10 +1,13 @@
 package io.unskew.compat;
 
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntFunction;
+import org.apache.spark.rdd.RDD;
 import scala.Option;
 import scala.Tuple2;
 import scala.collection.Iterator;
@@ -62,5 +65,23 @@ public final class Scala {
 
   public static <T> scala.reflect.ClassTag<T> classTag(Class<?> type) {
     return scala.reflect.ClassTag$.MODULE$.apply(type);
+  }
+
+  /**
+   * The elements of several iterators, each of which is opened when the one before it has ended.
+   */
+  public static <T> Iterator<T> chain(int parts, IntFunction<Iterator<T>> open) {
+    return scala.collection.Iterator$.MODULE$
+        .range(0, parts)
+        .flatMap(part -> open.apply((int) part));
+  }
+
+  /** A function of a partition's number and rows that can be sent to a task. */
+  public interface PartitionFunction<T, U>
+      extends scala.Function2<Object, Iterator<T>, Iterator<U>>, Serializable {}
+
+  public static <T, U> RDD<U> mapPartitions(
+      RDD<T> input, Class<?> element, PartitionFunction<T, U> function) {
+    return input.mapPartitionsWithIndex(function, false, classTag(element));
   }
 }

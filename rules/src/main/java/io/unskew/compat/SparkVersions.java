@@ -1,18 +1,17 @@
 package io.unskew.compat;
 
-import java.lang.reflect.Method;
 import java.util.Arrays;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Mode;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.types.DataType;
 import org.apache.spark.util.Utils;
 import scala.Option;
 
@@ -60,28 +59,16 @@ public final class SparkVersions {
   /** A timestamp plus an interval. Spark 4.1 renamed TimeAdd to TimestampAddInterval. */
   public static Expression timestampPlus(Expression timestamp, Expression interval, String zone) {
     boolean renamed = Utils.classIsLoadable(EXPRESSIONS + "TimestampAddInterval");
-    try {
-      return Class.forName(EXPRESSIONS + (renamed ? "TimestampAddInterval" : "TimeAdd"))
-          .asSubclass(Expression.class)
-          .getConstructor(Expression.class, Expression.class, Option.class)
-          .newInstance(timestamp, interval, Option.apply(zone));
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Cannot add an interval to a timestamp", e);
-    }
-  }
-
-  /** Calls a method that Java cannot name. */
-  static Object call(Object target, String name, DataType argument) {
-    try {
-      Method method = target.getClass().getMethod(name, DataType.class);
-      return method.invoke(target, argument);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Cannot call " + name, e);
-    }
+    String name = EXPRESSIONS + (renamed ? "TimestampAddInterval" : "TimeAdd");
+    return (Expression)
+        Failable.get(
+            () ->
+                ConstructorUtils.invokeConstructor(
+                    Class.forName(name), timestamp, interval, Option.apply(zone)));
   }
 
   /** From Spark 4.0, mode can be told which of the most frequent values to return. */
-  public static boolean hasTieRule(Mode mode) {
+  public static boolean hasTieRule(Expression mode) {
     return mode.productIterator().exists(argument -> argument instanceof scala.Some<?>);
   }
 }

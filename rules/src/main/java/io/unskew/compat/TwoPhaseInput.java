@@ -12,7 +12,7 @@ import org.apache.spark.sql.internal.SQLConf;
  */
 final class TwoPhaseInput extends PlanNode {
   TwoPhaseInput(SparkPlan input) {
-    super(input);
+    super("", input);
   }
 
   @Override
@@ -30,10 +30,5 @@ final class TwoPhaseInput extends PlanNode {
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
     return new TwoPhaseInput(children.get(0));
-  }
-
-  @Override
-  protected String describe() {
-    return "";
   }
 }

@@ -1,21 +1,17 @@
 package io.unskew.decision;
 
+import java.util.Locale;
+
 /** What became of a decision, in the report's words. */
 public enum Action {
-  SPLIT("split"),
-  WOULD_SPLIT("would split"),
+  SPLIT,
+  WOULD_SPLIT,
   /** Planned, but not started yet, or dropped by Spark for a twin stage that it reuses. */
-  NOT_RUN("not run"),
-  DECLINED("declined"),
-  NO_SKEW("no skew");
-
-  private final String label;
-
-  Action(String label) {
-    this.label = label;
-  }
+  NOT_RUN,
+  DECLINED,
+  NO_SKEW;
 
   public String label() {
-    return label;
+    return name().toLowerCase(Locale.ROOT).replace('_', ' ');
   }
 }

@@ -1,17 +1,19 @@
 package io.unskew.decision;
 
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** What was done about one run of operators on one shuffle, or why nothing was. */
-public final class Decision {
-  private static final Logger LOG = LoggerFactory.getLogger(Decision.class);
+/**
+ * What was done about one region, or why nothing was.
+ *
+ * @param refusal empty for a rewrite
+ * @param isApplied whether the rewritten plan ran. Spark may drop it for a twin stage that it
+ *     reuses
+ */
+public record Decision(
+    Subject subject, Skew skew, Remedy remedy, Optional<Refusal> refusal, boolean isApplied) {
   private static final int KEYS_SHOWN = 5;
 
   /**
@@ -30,38 +32,16 @@ public final class Decision {
     public static final Remedy NONE = new Remedy(Set.of(), 0, 0);
   }
 
-  private final Subject subject;
-  private final Skew skew;
-  private final Remedy remedy;
-  private final @Nullable Declined declined;
-  private volatile boolean executed;
-
-  /** A decision to rewrite, if {@code declined} is null. */
-  public Decision(Subject subject, Skew skew, Remedy remedy, @Nullable Declined declined) {
-    this.subject = subject;
-    this.skew = skew;
-    this.remedy = declined == null || declined.reason() == Reason.DRY_RUN ? remedy : Remedy.NONE;
-    this.declined = declined;
+  public static Decision refused(Subject subject, Skew skew, Refusal why) {
+    return new Decision(subject, skew, Remedy.NONE, Optional.of(why), false);
   }
 
-  public Decision declined(Declined why) {
-    return new Decision(subject, skew, remedy, why);
-  }
-
-  public Subject subject() {
-    return subject;
+  public Decision applied() {
+    return new Decision(subject, skew, remedy, refusal, true);
   }
 
   public String operator() {
     return subject.operator();
-  }
-
-  public Skew skew() {
-    return skew;
-  }
-
-  public Remedy remedy() {
-    return remedy;
   }
 
   public int splits() {
@@ -70,31 +50,14 @@ public final class Decision {
 
   /** Why nothing was rewritten; empty for a rewrite. */
   public Optional<Reason> reason() {
-    return Optional.ofNullable(declined).map(Declined::reason);
-  }
-
-  /** The operator, function or setting that the reason is about, if any. */
-  public String detail() {
-    return declined == null ? "" : declined.detail();
-  }
-
-  /** Whether the rewritten plan ran. Spark may still drop one, for a twin stage that it reuses. */
-  public boolean isApplied() {
-    return executed;
-  }
-
-  public synchronized void markExecuted() {
-    if (!executed) {
-      executed = true;
-      LOG.info("Unskew split a skewed {}: {}", operator().toLowerCase(Locale.ROOT), summary());
-    }
+    return refusal.map(Refusal::reason);
   }
 
   public Action action() {
-    if (declined == null) {
-      return executed ? Action.SPLIT : Action.NOT_RUN;
+    if (refusal.isEmpty()) {
+      return isApplied ? Action.SPLIT : Action.NOT_RUN;
     }
-    return switch (declined.reason()) {
+    return switch (refusal.get().reason()) {
       case NO_SKEW -> Action.NO_SKEW;
       case DRY_RUN -> Action.WOULD_SPLIT;
       default -> Action.DECLINED;
@@ -103,10 +66,10 @@ public final class Decision {
 
   /** How the hot rows are divided, or why they are not. */
   public String explanation() {
-    if (declined == null || declined.reason() == Reason.DRY_RUN) {
-      return "by " + String.join(", ", techniques());
-    }
-    return describe(declined);
+    return refusal
+        .filter(why -> why.reason() != Reason.DRY_RUN)
+        .map(Refusal::explanation)
+        .orElse("by " + String.join(", ", techniques()));
   }
 
   /** The hottest key values, if the user lets plans, logs and the UI show them. */
@@ -129,18 +92,12 @@ public final class Decision {
     text.add("hotShare=" + skew.hotPercent() + "%");
     // A value with a line break must not start a line of its own.
     shownKeys().ifPresent(values -> text.add("values=" + values.toString().replaceAll("\\R", " ")));
-    if (declined != null) {
-      text.add("declined: " + describe(declined));
-    }
+    refusal.ifPresent(why -> text.add("declined: " + why.explanation()));
     return text.toString();
   }
 
   private List<String> techniques() {
     return remedy.techniques().stream().sorted().map(Technique::label).toList();
-  }
-
-  private static String describe(Declined why) {
-    return why.reason().explanation() + (why.detail().isEmpty() ? "" : " (" + why.detail() + ")");
   }
 
   @Override

@@ -1,28 +1,24 @@
 package io.unskew.decision;
 
+import java.util.Locale;
+
 /** A way of dividing hot rows. A rewrite uses one or more. */
 public enum Technique {
-  MAP_RANGES("map ranges"),
-  ROW_HASH("row hash"),
-  ROW_RANGES("row ranges"),
-  REPLICATED_SIDE("replicated side"),
-  TILES("tiles"),
-  MATCH_PASS("match pass"),
-  SALTED_AGGREGATE("salted aggregate"),
-  VALUE_HASH("value hash"),
-  SELECTION("parallel selection"),
-  TREE_MERGE("tree merge"),
-  ATTACHED_AGGREGATE("attached aggregate"),
-  ORDER_RANGES("order ranges"),
-  SERIAL_CARRY("serial carry");
-
-  private final String label;
-
-  Technique(String label) {
-    this.label = label;
-  }
+  MAP_RANGES,
+  ROW_HASH,
+  ROW_RANGES,
+  REPLICATED_SIDE,
+  TILES,
+  MATCH_PASS,
+  SALTED_AGGREGATE,
+  VALUE_HASH,
+  PARALLEL_SELECTION,
+  TREE_MERGE,
+  ATTACHED_AGGREGATE,
+  ORDER_RANGES,
+  SERIAL_CARRY;
 
   public String label() {
-    return label;
+    return name().toLowerCase(Locale.ROOT).replace('_', ' ');
   }
 }

@@ -6,7 +6,6 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import org.apache.spark.Dependency;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
 import org.apache.spark.ShuffleDependency;
@@ -15,7 +14,6 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.rdd.ShuffledRDD;
-import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
@@ -47,6 +45,7 @@ public final class InnerShuffle implements Serializable {
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
   /** {@code metrics} come from {@link #newMetrics}. */
+  @SuppressWarnings("unchecked") // The only dependency of a ShuffledRDD is its shuffle.
   public InnerShuffle(
       RDD<InternalRow> input,
       int columns,
@@ -54,10 +53,10 @@ public final class InnerShuffle implements Serializable {
       scala.collection.immutable.Map<String, SQLMetric> metrics,
       Writer writer) {
     RDD<scala.Product2<Object, InternalRow>> pairs =
-        PieceRDD.oneToOne(
-            scala.Product2.class,
+        Scala.mapPartitions(
             input,
-            (piece, open) -> RowBatches.pack(writer.write(piece, open.apply(0)), destinations));
+            scala.Product2.class,
+            (piece, rows) -> RowBatches.pack(writer.write((int) piece, rows), destinations));
     ShuffledRDD<Object, InternalRow, InternalRow> shuffled =
         new ShuffledRDD<>(
             pairs,
@@ -68,7 +67,8 @@ public final class InnerShuffle implements Serializable {
     shuffled.setSerializer(new UnsafeRowSerializer(0, metrics.apply("dataSize")));
     this.columns = columns;
     this.destinations = destinations;
-    this.dependency = narrow(shuffled.dependencies().head());
+    this.dependency =
+        (ShuffleDependency<Object, InternalRow, InternalRow>) shuffled.dependencies().head();
     this.metrics = metrics;
     // Tasks that read single blocks carry this, so it has no list of partitions.
     this.batches =
@@ -80,12 +80,6 @@ public final class InnerShuffle implements Serializable {
         Scala.map(SQLShuffleReadMetricsReporter.createShuffleReadMetrics(context));
     metrics.put("dataSize", SQLMetrics.createSizeMetric(context, "data size", -1));
     return Scala.map(metrics);
-  }
-
-  /** Whether one map task's rows for one destination are read back in the order written. */
-  @SuppressWarnings("deprecation") // From Spark 4.3; the earlier lines have no other way to ask.
-  public static boolean keepsOrder() {
-    return SparkEnv.get().shuffleManager() instanceof SortShuffleManager;
   }
 
   /** What one map task wrote for one destination. */
@@ -102,8 +96,7 @@ public final class InnerShuffle implements Serializable {
 
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs, BlockOrder order) {
     ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
-    return PieceRDD.map(
-        order.applyTo(new ShuffledRowRDD(dependency, metrics, read)), unpack(columns));
+    return unpack(columns).over(order.applyTo(new ShuffledRowRDD(dependency, metrics, read)));
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */
@@ -124,10 +117,5 @@ public final class InnerShuffle implements Serializable {
     int threshold = SparkEnv.get().conf().getInt("spark.shuffle.sort.bypassMergeThreshold", 200);
     boolean isNear = destinations > FEW_DESTINATIONS && threshold < 1000;
     return isNear ? Math.max(destinations, threshold + 1) : destinations;
-  }
-
-  @SuppressWarnings("unchecked") // It is the only dependency of a ShuffledRDD of these types.
-  private static ShuffleDependency<Object, InternalRow, InternalRow> narrow(Dependency<?> only) {
-    return (ShuffleDependency<Object, InternalRow, InternalRow>) only;
   }
 }

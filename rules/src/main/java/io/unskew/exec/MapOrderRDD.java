@@ -30,7 +30,7 @@ final class MapOrderRDD extends RDD<InternalRow> {
   @Override
   public Iterator<InternalRow> compute(Partition partition, TaskContext task) {
     var range = (PartialReducerPartitionSpec) ((ShuffledRowRDDPartition) partition).spec();
-    return new ChainedIterator<>(
+    return Scala.chain(
         range.endMapIndex() - range.startMapIndex(),
         i -> {
           ShufflePartitionSpec block =

@@ -17,13 +17,13 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import scala.collection.Iterator;
 
 /** An RDD whose partitions each read chosen partitions of its parents, with no shuffle. */
-public final class PieceRDD<T> extends RDD<T> {
+public final class PieceRDD extends RDD<InternalRow> {
   /** One partition of one parent. */
   public record Source(int parent, int partition) {}
 
   /** Computes one partition; {@code sources} opens its n-th source. */
-  public interface Body<T> extends Serializable {
-    Iterator<T> compute(int piece, IntFunction<Iterator<InternalRow>> sources);
+  public interface Body extends Serializable {
+    Iterator<InternalRow> compute(int piece, IntFunction<Iterator<InternalRow>> sources);
   }
 
   private record Piece(int index, List<Integer> parents, List<Partition> partitions)
@@ -31,11 +31,13 @@ public final class PieceRDD<T> extends RDD<T> {
 
   private final List<RDD<InternalRow>> parents;
   private final transient List<List<Source>> sources;
-  private final Body<T> body;
+  private final Body body;
 
-  public PieceRDD(
-      Class<?> element, List<RDD<InternalRow>> parents, List<List<Source>> sources, Body<T> body) {
-    super(parents.get(0).context(), seq(dependencies(parents, sources)), Scala.classTag(element));
+  public PieceRDD(List<RDD<InternalRow>> parents, List<List<Source>> sources, Body body) {
+    super(
+        parents.get(0).context(),
+        seq(dependencies(parents, sources)),
+        Scala.classTag(InternalRow.class));
     this.parents = parents;
     this.sources = sources;
     this.body = body;
@@ -44,32 +46,18 @@ public final class PieceRDD<T> extends RDD<T> {
   /** The given partitions, in that order. One may be given many times. */
   public static RDD<InternalRow> select(List<RDD<InternalRow>> parents, List<Source> selected) {
     List<List<Source>> sources = selected.stream().map(List::of).toList();
-    return new PieceRDD<>(InternalRow.class, parents, sources, (piece, open) -> open.apply(0));
-  }
-
-  public static RDD<InternalRow> map(RDD<InternalRow> parent, PieceFunction function) {
-    return oneToOne(
-        InternalRow.class, parent, (piece, open) -> function.apply(piece, open.apply(0)));
+    return new PieceRDD(parents, sources, (piece, open) -> open.apply(0));
   }
 
   /**
    * Each partition can open that partition of {@code first}, as source 0, and of {@code second}.
    */
-  public static RDD<InternalRow> zip(
-      RDD<InternalRow> first, RDD<InternalRow> second, Body<InternalRow> body) {
+  public static RDD<InternalRow> zip(RDD<InternalRow> first, RDD<InternalRow> second, Body body) {
     List<List<Source>> sources =
         IntStream.range(0, first.getNumPartitions())
             .mapToObj(i -> List.of(new Source(0, i), new Source(1, i)))
             .toList();
-    return new PieceRDD<>(InternalRow.class, List.of(first, second), sources, body);
-  }
-
-  static <T> RDD<T> oneToOne(Class<?> element, RDD<InternalRow> parent, Body<T> body) {
-    List<List<Source>> sources =
-        IntStream.range(0, parent.getNumPartitions())
-            .mapToObj(partition -> List.of(new Source(0, partition)))
-            .toList();
-    return new PieceRDD<>(element, List.of(parent), sources, body);
+    return new PieceRDD(List.of(first, second), sources, body);
   }
 
   @Override
@@ -87,7 +75,7 @@ public final class PieceRDD<T> extends RDD<T> {
   }
 
   @Override
-  public Iterator<T> compute(Partition partition, TaskContext task) {
+  public Iterator<InternalRow> compute(Partition partition, TaskContext task) {
     Piece piece = (Piece) partition;
     return body.compute(
         piece.index(),

@@ -10,21 +10,21 @@ import org.apache.spark.sql.execution.metric.SQLMetric;
 
 /** Moves hot rows to the pieces that a {@link Router} chooses. */
 public final class ReshuffleExec extends PlanNode {
-  private final String description;
   private final transient List<ShufflePartitionSpec> destinations;
+  private final String purpose;
   private final BlockOrder order;
   private final transient Router router;
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
   /** Each destination is given as the range of the child's pieces that can write to it. */
   public ReshuffleExec(
-      String description,
+      String purpose,
       List<ShufflePartitionSpec> destinations,
       BlockOrder order,
       Router router,
       SparkPlan child) {
-    super(child);
-    this.description = description;
+    super(purpose + ", pieces=" + destinations.size() + order.suffix(), child);
+    this.purpose = purpose;
     this.destinations = destinations;
     this.order = order;
     this.router = router;
@@ -50,11 +50,6 @@ public final class ReshuffleExec extends PlanNode {
 
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
-    return new ReshuffleExec(description, destinations, order, router, children.get(0));
-  }
-
-  @Override
-  protected String describe() {
-    return description + ", pieces=" + destinations.size() + order.suffix();
+    return new ReshuffleExec(purpose, destinations, order, router, children.get(0));
   }
 }

@@ -14,12 +14,10 @@ import org.apache.spark.sql.execution.SparkPlan;
 
 /** A leaf that stands for a plan which appears, and is printed, elsewhere in the same stage. */
 public final class ReuseExec extends PlanNode {
-  private final String description;
   private final transient Supplier<SparkPlan> target;
 
   public ReuseExec(String description, List<Attribute> output, Supplier<SparkPlan> target) {
-    super(output, List.of());
-    this.description = description;
+    super(description, output, List.of());
     this.target = target;
   }
 
@@ -40,11 +38,6 @@ public final class ReuseExec extends PlanNode {
 
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
-    return new ReuseExec(description, list(output()), target);
-  }
-
-  @Override
-  protected String describe() {
-    return description;
+    return new ReuseExec(description(), list(output()), target);
   }
 }

@@ -2,13 +2,13 @@ package io.unskew.exec;
 
 import static io.unskew.compat.Scala.seq;
 
-import io.unskew.compat.Exprs;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.CreateStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.ObjectType;
@@ -25,7 +25,7 @@ public abstract class RowFunction implements Serializable {
   public abstract Object apply(InternalRow arguments);
 
   public final Expression call(DataType result, List<? extends Expression> arguments) {
-    Expression target = Exprs.literal(this, new ObjectType(RowFunction.class));
+    Expression target = new Literal(this, new ObjectType(RowFunction.class));
     List<Expression> row = List.of(CreateStruct.apply(Scala.<Expression>seq(arguments)));
     return new Invoke(target, "apply", result, seq(row), seq(), false, false, true);
   }

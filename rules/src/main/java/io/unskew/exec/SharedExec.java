@@ -25,7 +25,7 @@ public final class SharedExec extends PlanNode {
   }
 
   private SharedExec(int number, AtomicReference<SparkPlan> prepared, SparkPlan child) {
-    super(child);
+    super(String.valueOf(number), child);
     this.number = number;
     this.prepared = prepared;
   }
@@ -50,10 +50,5 @@ public final class SharedExec extends PlanNode {
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
     return new SharedExec(number, prepared, children.get(0));
-  }
-
-  @Override
-  protected String describe() {
-    return String.valueOf(number);
   }
 }

@@ -7,7 +7,6 @@ import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
-import io.unskew.split.Marks;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,7 +16,6 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.catalyst.plans.physical.UnknownPartitioning;
-import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -30,28 +28,31 @@ import org.apache.spark.sql.execution.metric.SQLMetrics;
  * <p>Its partitioning is unknown, so that nothing above can rely on the layout that it replaced.
  */
 public final class UnskewExec extends PlanNode {
-  private final transient SparkPlan original;
-  private final transient List<PieceRDD.Source> tasks;
-  private final transient Decision decision;
-  private final List<SortOrder> ordering;
-  private final String name;
-  private final String description;
-  private final transient Map<String, SQLMetric> figures = new LinkedHashMap<>();
-
-  /** In {@code tasks}, the last of the {@code branches} is the hot one. */
-  public UnskewExec(
+  /**
+   * What was planned.
+   *
+   * @param tasks taken from the children, of which the hot branch is the last
+   * @param showsPieces whether a user's code sees the partitions
+   * @param onRun called when the hot branch starts
+   */
+  public record Spec(
       SparkPlan original,
-      List<SparkPlan> branches,
       List<PieceRDD.Source> tasks,
       List<SortOrder> ordering,
-      Decision decision) {
-    super(Plans.output(original), branches);
-    this.original = original;
-    this.tasks = tasks;
-    this.ordering = ordering;
-    this.decision = decision;
-    this.name = "Unskew" + decision.operator();
-    this.description = decision.summary();
+      boolean showsPieces,
+      Decision decision,
+      Runnable onRun) {}
+
+  private final transient Spec spec;
+  private final List<SortOrder> ordering;
+  private final String name;
+  private final transient Map<String, SQLMetric> figures = new LinkedHashMap<>();
+
+  public UnskewExec(Spec spec, List<SparkPlan> branches) {
+    super(spec.decision().summary(), Plans.output(spec.original()), branches);
+    this.spec = spec;
+    this.ordering = spec.ordering();
+    this.name = "Unskew" + spec.decision().operator();
     figures.put("hotPartitions", SQLMetrics.createMetric(sparkContext(), "hot partitions"));
     figures.put("hotKeys", SQLMetrics.createMetric(sparkContext(), "hot keys"));
     figures.put("splits", SQLMetrics.createMetric(sparkContext(), "splits of hot partitions"));
@@ -59,13 +60,14 @@ public final class UnskewExec extends PlanNode {
 
   /** The plan that this one replaces. */
   public SparkPlan original() {
-    return original;
+    return spec.original();
   }
 
   @Override
   public RDD<InternalRow> doExecute() {
     markExecuted();
-    return PieceRDD.select(list(children()).stream().map(SparkPlan::execute).toList(), tasks);
+    return PieceRDD.select(
+        list(children()).stream().map(SparkPlan::execute).toList(), spec.tasks());
   }
 
   /**
@@ -77,7 +79,7 @@ public final class UnskewExec extends PlanNode {
     for (int branch = 0; branch < children().size() && taken.size() < rows; branch++) {
       int wanted = branch;
       List<PieceRDD.Source> own =
-          tasks.stream()
+          spec.tasks().stream()
               .filter(task -> task.parent() == wanted)
               .map(task -> new PieceRDD.Source(0, task.partition()))
               .toList();
@@ -87,14 +89,15 @@ public final class UnskewExec extends PlanNode {
       SparkPlan picked =
           session()
               .withActive(
-                  () -> new PickPiecesExec(list(output()), List.of(children().apply(wanted)), own));
+                  () -> PiecesExec.pick(list(output()), List.of(children().apply(wanted)), own));
       taken.addAll(List.of(picked.executeTake(rows - taken.size())));
     }
     return taken.toArray(InternalRow[]::new);
   }
 
   private void markExecuted() {
-    decision.markExecuted();
+    spec.onRun().run();
+    Decision decision = spec.decision();
     longMetric("hotPartitions").set(decision.skew().hotPartitions());
     longMetric("hotKeys").set(decision.skew().hotKeyCount());
     longMetric("splits").set(decision.splits());
@@ -104,20 +107,17 @@ public final class UnskewExec extends PlanNode {
         seq(List.copyOf(figures.values())));
   }
 
-  /**
-   * Twin stages hold the same rows however each was split. If a user's code sees the pieces, a
-   * split stage equals only another split one, which a coalesce that no query can have stands for.
-   */
+  /** Twin stages hold the same rows, but a user's code can tell a split one from a whole one. */
   @Override
   public SparkPlan doCanonicalize() {
-    return Marks.SEEN_BY_USER_CODE.isOn(original)
-        ? new CoalesceExec(0, original.canonicalized())
-        : original.canonicalized();
+    return spec.showsPieces()
+        ? new CanonicalSplit(original().canonicalized())
+        : original().canonicalized();
   }
 
   @Override
   public Partitioning outputPartitioning() {
-    return new UnknownPartitioning(tasks.size());
+    return new UnknownPartitioning(spec.tasks().size());
   }
 
   @Override
@@ -137,11 +137,6 @@ public final class UnskewExec extends PlanNode {
 
   @Override
   protected SparkPlan withChildren(List<SparkPlan> children) {
-    return new UnskewExec(original, children, tasks, ordering, decision);
-  }
-
-  @Override
-  protected String describe() {
-    return description;
+    return new UnskewExec(spec, children);
   }
 }

@@ -2,25 +2,60 @@ package io.unskew.report;
 
 import static io.unskew.compat.Scala.list;
 
-import io.unskew.decision.DecisionLog;
-import io.unskew.straggler.RecentQuery;
+import io.unskew.compat.Scala;
+import io.unskew.report.straggler.RecentQuery;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.WeakHashMap;
+import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerJobStart;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 import org.jspecify.annotations.Nullable;
 
-/** Notes which stages each query ran, for its session's {@link DecisionLog}. It ignores tasks. */
+/**
+ * Owns the {@link DecisionLog} of each session of one Spark context, and notes the stages of each
+ * query there. It ignores tasks.
+ */
 public final class QueryListener extends SparkListener {
   /** Spark drops events under load, so a query's end may never be heard. */
   private static final int MAX_RUNNING = 1000;
 
   private final TreeMap<Long, RecentQuery> running = new TreeMap<>();
+  private final Map<SparkSession, DecisionLog> logs =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  private QueryListener(SparkContext context) {
+    // In this queue, the status store has a query's tasks by the time its end is heard.
+    context.listenerBus().addToStatusQueue(this);
+  }
+
+  /** The context's listener, which the first call attaches. */
+  public static synchronized QueryListener of(SparkContext context) {
+    List<QueryListener> attached =
+        list(
+            context
+                .listenerBus()
+                .findListenersByClass(Scala.<QueryListener>classTag(QueryListener.class)));
+    return attached.isEmpty() ? new QueryListener(context) : attached.get(0);
+  }
+
+  DecisionLog logOf(SparkSession session) {
+    return logs.computeIfAbsent(session, unused -> new DecisionLog());
+  }
+
+  /** The logs of all sessions that have not been garbage-collected. */
+  public List<DecisionLog> logs() {
+    return List.copyOf(logs.values());
+  }
 
   @Override
   public void onJobStart(SparkListenerJobStart job) {
@@ -48,9 +83,9 @@ public final class QueryListener extends SparkListener {
   }
 
   /** A short query is gone when its jobs are heard of; then only its end tells the session. */
-  private static void file(RecentQuery query, @Nullable QueryExecution execution) {
+  private void file(RecentQuery query, @Nullable QueryExecution execution) {
     if (execution != null && query.hasStages()) {
-      DecisionLog.of(execution.sparkSession()).add(query);
+      logOf(execution.sparkSession()).add(query);
     }
   }
 }

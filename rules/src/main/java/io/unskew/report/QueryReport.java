@@ -1,9 +1,8 @@
 package io.unskew.report;
 
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
-import io.unskew.straggler.RecentQuery;
-import io.unskew.straggler.Straggler;
+import io.unskew.report.straggler.RecentQuery;
+import io.unskew.report.straggler.Straggler;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;

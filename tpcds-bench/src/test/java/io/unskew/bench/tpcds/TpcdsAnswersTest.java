@@ -9,7 +9,7 @@ import io.unskew.bench.suite.SqlText;
 import io.unskew.bench.suite.Suite;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Decision;
-import io.unskew.decision.DecisionLog;
+import io.unskew.report.DecisionLog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,0 +1,199 @@
+package io.unskew.analysis;
+
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
+import org.apache.spark.sql.execution.BaseScriptTransformationExec;
+import org.apache.spark.sql.execution.CoalesceExec;
+import org.apache.spark.sql.execution.CollectLimitExec;
+import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.GenerateExec;
+import org.apache.spark.sql.execution.MapPartitionsExec;
+import org.apache.spark.sql.execution.SampleExec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.datasources.WriteFilesExec;
+import org.apache.spark.sql.execution.joins.CartesianProductExec;
+import org.apache.spark.sql.execution.python.MapInBatchExec;
+
+/**
+ * What the operators above a node, and whoever runs the stage, need of the way its rows are laid
+ * out.
+ *
+ * @param needs empty if any layout will do, as for an exchange
+ * @param sharedTasks if one task may run many pieces, as under a coalesce: the most tasks there are
+ * @param objection what an operator above has against any split
+ */
+public record DownstreamNeeds(
+    Set<Need> needs, LimitAbove limit, OptionalInt sharedTasks, Optional<Refusal> objection) {
+  /** One thing that a parallel plan must provide or respect. */
+  public enum Need {
+    /** If the query repartitions the rows, each key stays in one partition. */
+    CLUSTERING,
+    /** A user's function sees whole partitions. */
+    USER_CODE,
+    /** Each partition becomes files. */
+    WRITE,
+    /** There are as many partitions as in Spark's plan, because the user gets an RDD. */
+    PARTITION_COUNT,
+    /** If the query sorts the rows, they stay sorted. */
+    REQUESTED_ORDER,
+    /** An operator requires the order that it expects from this node. */
+    REQUIRED_ORDER,
+    /** Consecutive pieces will not do for one sorted partition. */
+    ONE_SORTED_PARTITION,
+    /** The order of the rows decides a result, here or in a later stage. */
+    TIE_ORDER
+  }
+
+  public static DownstreamNeeds ofStage(SparkPlan root) {
+    boolean isLast = !PlanTags.FEEDS_EXCHANGE.isOn(root);
+    // What the user does with an RDD is outside the plan, and may be a coalesce.
+    boolean becomesRdd =
+        isLast
+            && (root instanceof DeserializeToObjectExec
+                || Plans.executionId(root.sparkContext()) < 0);
+    Set<Need> needs =
+        isLast ? EnumSet.of(Need.CLUSTERING, Need.REQUESTED_ORDER) : EnumSet.noneOf(Need.class);
+    set(needs, Need.PARTITION_COUNT, becomesRdd);
+    set(needs, Need.TIE_ORDER, PlanTags.ORDER_PICKED_LATER.isOn(root));
+    return new DownstreamNeeds(
+        needs,
+        LimitAbove.NONE,
+        becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(),
+        Optional.empty());
+  }
+
+  private static void set(Set<Need> needs, Need need, boolean applies) {
+    if (applies) {
+      needs.add(need);
+    } else {
+      needs.remove(need);
+    }
+  }
+
+  public boolean has(Need need) {
+    return needs.contains(need);
+  }
+
+  public DownstreamNeeds objecting(Refusal why) {
+    return new DownstreamNeeds(needs, limit, sharedTasks, Optional.of(why));
+  }
+
+  /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
+  public static boolean isOpaque(SparkPlan node) {
+    return node instanceof DeserializeToObjectExec
+        || node instanceof MapPartitionsExec
+        || node instanceof BaseScriptTransformationExec
+        || node.nodeName().contains("MapIn")
+        || node.nodeName().contains("UDTF")
+        || (node instanceof GenerateExec && Plans.rowWiseInput(node).isEmpty())
+        || Plans.hasExpression(node, SparkPartitionID.class::isInstance);
+  }
+
+  /** The needs on one of {@code node}'s children, given that these are its own. */
+  public DownstreamNeeds below(SparkPlan node, int child) {
+    boolean sorts = node instanceof SortExec;
+    boolean regroups = Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
+    boolean wantsOnePartition =
+        sorts
+            || node instanceof CoalesceExec
+            || node instanceof CollectLimitExec
+            || isOpaque(node)
+            || !Plans.isDeterministic(node);
+    Set<Need> below = new HashSet<>(needs);
+    set(below, Need.USER_CODE, has(Need.USER_CODE) || isOpaque(node));
+    set(
+        below,
+        Need.CLUSTERING,
+        below.contains(Need.USER_CODE) || (has(Need.CLUSTERING) && !regroups));
+    set(below, Need.WRITE, has(Need.WRITE) || node instanceof WriteFilesExec);
+    set(
+        below,
+        Need.REQUESTED_ORDER,
+        !sorts && (has(Need.REQUESTED_ORDER) || !Plans.projectsOrFilters(node)));
+    set(
+        below,
+        Need.REQUIRED_ORDER,
+        (!sorts && has(Need.REQUIRED_ORDER))
+            || node.requiredChildOrdering().apply(child).nonEmpty()
+            || isOrderedAsWhole(node));
+    set(below, Need.ONE_SORTED_PARTITION, has(Need.ONE_SORTED_PARTITION) || wantsOnePartition);
+    set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORDER)));
+    return new DownstreamNeeds(
+        below, limit.below(node), sharedTasksBelow(node), objectionOf(node).or(() -> objection));
+  }
+
+  private OptionalInt sharedTasksBelow(SparkPlan node) {
+    int most = sharedTasks.orElse(Integer.MAX_VALUE);
+    if (node instanceof CoalesceExec coalesce) {
+      return OptionalInt.of(Math.min(most, coalesce.numPartitions()));
+    }
+    return node instanceof CartesianProductExec ? OptionalInt.of(most) : sharedTasks;
+  }
+
+  private static Optional<Refusal> objectionOf(SparkPlan node) {
+    // The samples of randomSplit are disjoint only if each sees the same sorted partitions.
+    if ((node instanceof SampleExec sample && PlanTags.SORTED.isOn(sample.child()))
+        || (Aggregates.isKnown(node) && OrderSensitivity.reliesOnOrder((BaseAggregateExec) node))) {
+      return Optional.of(new Refusal(Reason.ORDER_RELIED_ON, node.nodeName()));
+    }
+    return Refusal.when(
+        node instanceof MapInBatchExec batches && batches.isBarrier(),
+        Reason.LAYOUT_RELIED_ON,
+        "a barrier stage");
+  }
+
+  private static boolean isOrderedAsWhole(SparkPlan node) {
+    return PlanTags.UNDER_ORDER_BY.isOn(node) && node.outputPartitioning().numPartitions() == 1;
+  }
+
+  /** Refuses if splitting {@code region} would undo something that the query asked for. */
+  public Optional<Refusal> check(SparkPlan region) {
+    return Refusal.first(
+        objection,
+        Refusal.when(
+            !region.exists(PlanTags.EXAMINED::isOn),
+            Reason.DISABLED,
+            "while the query was planned"),
+        Refusal.when(seesRepartition(region), Reason.LAYOUT_RELIED_ON, ""));
+  }
+
+  private boolean seesRepartition(SparkPlan node) {
+    if (!has(Need.CLUSTERING)) {
+      return false;
+    }
+    if (PlanTags.REPARTITIONED.isOn(node)) {
+      return true;
+    }
+    if (node instanceof ShuffleQueryStageExec stage) {
+      return Plans.isRepartition(stage.shuffle());
+    }
+    List<SparkPlan> children = Plans.children(node);
+    return IntStream.range(0, children.size())
+        .anyMatch(i -> below(node, i).seesRepartition(children.get(i)));
+  }
+
+  /** Whether the pieces must be in the order that {@code region} returns its partitions in. */
+  public boolean wantOrderOf(SparkPlan region) {
+    return has(Need.REQUIRED_ORDER)
+        || isOrderedAsWhole(region)
+        || (has(Need.REQUESTED_ORDER) && isMarkedSorted(region));
+  }
+
+  private static boolean isMarkedSorted(SparkPlan node) {
+    return PlanTags.SORTED.isOn(node)
+        || Plans.rowWiseInput(node).filter(DownstreamNeeds::isMarkedSorted).isPresent();
+  }
+}

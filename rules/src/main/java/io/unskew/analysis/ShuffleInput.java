@@ -1,0 +1,156 @@
+package io.unskew.analysis;
+
+import static io.unskew.compat.Scala.optional;
+
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.cost.Estimate;
+import io.unskew.exec.UnskewExec;
+import io.unskew.exec.sample.ExactCounts;
+import io.unskew.exec.sample.KeySampleExec;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.MapOutputStatistics;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.jspecify.annotations.Nullable;
+
+/** A finished hash shuffle that a region reads, with all that is known about it. */
+public final class ShuffleInput {
+  private final SparkPlan read;
+  private final ShuffleQueryStageExec stage;
+  private final List<Expression> keys;
+  private final long[] blockBytes;
+  private final @Nullable KeySampleExec sampler;
+  private @Nullable Estimate estimate;
+
+  private ShuffleInput(SparkPlan read, ShuffleQueryStageExec stage, List<Expression> keys) {
+    this.read = read;
+    this.stage = stage;
+    this.keys = keys;
+    this.blockBytes =
+        optional(stage.mapStats())
+            .map(MapOutputStatistics::bytesByPartitionId)
+            .orElseGet(() -> new long[stage.outputPartitioning().numPartitions()]);
+    this.sampler = exchange().children().head() instanceof KeySampleExec found ? found : null;
+  }
+
+  /** The input that {@code node} is, if its partitions hold disjoint keys. */
+  public static Optional<ShuffleInput> of(SparkPlan node) {
+    if (node instanceof AQEShuffleReadExec read && read.isLocalRead()) {
+      return Optional.empty();
+    }
+    SparkPlan source = node instanceof AQEShuffleReadExec read ? read.child() : node;
+    return source instanceof ShuffleQueryStageExec stage
+        ? Plans.hashKeys(stage.outputPartitioning()).map(k -> new ShuffleInput(node, stage, k))
+        : Optional.empty();
+  }
+
+  /** The stage, or Spark's coalesced or split read of it. */
+  public SparkPlan read() {
+    return read;
+  }
+
+  public ShuffleQueryStageExec stage() {
+    return stage;
+  }
+
+  public List<Expression> keys() {
+    return keys;
+  }
+
+  public int partitions() {
+    return blockBytes.length;
+  }
+
+  /** The compressed size of a partition. */
+  public long blockBytes(int partition) {
+    return blockBytes[partition];
+  }
+
+  /** A measured bound on the uncompressed size of the partitions from start up to end. */
+  public double mostBytes(int start, int end) {
+    double measured =
+        counts()
+            .map(all -> IntStream.range(start, end).mapToDouble(all::mostBytes).sum())
+            .orElse(Double.POSITIVE_INFINITY);
+    return Math.min(measured, stage.getRuntimeStatistics().sizeInBytes().doubleValue());
+  }
+
+  /** A measured bound on the keys of a partition, in which a long key counts several times. */
+  public double mostKeys(int partition) {
+    return keys.isEmpty()
+        ? 1
+        : counts().map(all -> all.mostKeys(partition)).orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /** False only if the expression is known to have a value in every row. */
+  public boolean mayBeNull(Expression expression) {
+    if (expression instanceof Cast cast
+        && Cast.canUpCast(cast.child().dataType(), cast.dataType())) {
+      return mayBeNull(cast.child());
+    }
+    int column = Exprs.indexOf(Plans.output(stage), expression);
+    return expression.nullable()
+        && (column < 0 || counts().map(all -> all.mayHoldNull(column)).orElse(true));
+  }
+
+  private Optional<ExactCounts> counts() {
+    return sampler().flatMap(found -> found.sample().counts(mapTasks()));
+  }
+
+  public int mapTasks() {
+    return stage.shuffle().numMappers();
+  }
+
+  public InputOrder order() {
+    return InputOrder.entering(stage);
+  }
+
+  /**
+   * How many values a row's partition depends on. An operator with no more keys than this has one
+   * group for each key of the shuffles. {@code ON f.k = d.a AND f.k = d.b} gives one.
+   */
+  public static int keyCount(List<ShuffleInput> inputs) {
+    return inputs.stream().mapToInt(input -> Exprs.countDistinct(input.keys)).min().orElseThrow();
+  }
+
+  public Optional<KeySampleExec> sampler() {
+    return Optional.ofNullable(sampler);
+  }
+
+  /** Whether the rows are partial aggregates. */
+  public boolean isCombined() {
+    SparkPlan producer = exchange().children().head();
+    while (producer instanceof KeySampleExec
+        || producer instanceof WholeStageCodegenExec
+        || producer instanceof UnskewExec) {
+      producer = producer.children().head();
+    }
+    return Aggregates.isKnown(producer) && !Plans.needsDistribution(producer);
+  }
+
+  public Estimate estimate() {
+    if (estimate == null) {
+      var totals = stage.getRuntimeStatistics();
+      estimate =
+          Estimate.ofShuffle(
+              blockBytes,
+              optional(totals.rowCount()).map(Number::doubleValue).orElse(0.0),
+              totals.sizeInBytes().doubleValue(),
+              sampler == null ? Map.of() : sampler.sample().keys());
+    }
+    return estimate;
+  }
+
+  private SparkPlan exchange() {
+    return (SparkPlan) stage.shuffle();
+  }
+}

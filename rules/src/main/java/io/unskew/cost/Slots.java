@@ -1,0 +1,38 @@
+package io.unskew.cost;
+
+import static io.unskew.compat.Scala.list;
+
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.util.Utils;
+
+/** The size of the cluster that a stage is planned for. */
+public final class Slots {
+  private Slots() {}
+
+  /** The tasks that can run at once; under dynamic allocation, once the job has grown. */
+  public static int of(SparkContext context, int partitions) {
+    SparkConf conf = context.conf();
+    if (!Utils.isDynamicAllocationEnabled(conf)) {
+      return context.defaultParallelism();
+    }
+    long perExecutor =
+        Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
+    long most =
+        perExecutor * conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
+    // With no limit set, the number of partitions says what size the user has in mind.
+    long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
+    return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
+  }
+
+  /** The memory that each task can count on while all cores of its executor are busy. */
+  public static double bytesPerTask(SparkContext context) {
+    // Spark promises a task half of its equal share.
+    return list(context.statusStore().executorList(true)).stream()
+        .filter(executor -> executor.maxTasks() > 0)
+        .mapToDouble(executor -> executor.maxMemory() / (2.0 * executor.maxTasks()))
+        .min()
+        .orElse(0);
+  }
+}

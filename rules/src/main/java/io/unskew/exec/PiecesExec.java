@@ -1,0 +1,157 @@
+package io.unskew.exec;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.compat.PlanNode;
+import io.unskew.compat.Plans;
+import io.unskew.compat.Scala;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+
+/**
+ * The operators that only rearrange or filter pieces. Each is a function of its children's RDDs.
+ */
+public final class PiecesExec extends PlanNode {
+  private final String name;
+  private final List<SortOrder> ordering;
+  private final transient Function<List<RDD<InternalRow>>, RDD<InternalRow>> body;
+
+  private PiecesExec(
+      String name,
+      String description,
+      List<Attribute> output,
+      List<SortOrder> ordering,
+      List<SparkPlan> children,
+      Function<List<RDD<InternalRow>>, RDD<InternalRow>> body) {
+    super(description, output, children);
+    this.name = name;
+    this.ordering = ordering;
+    this.body = body;
+  }
+
+  /** Lists the children's partitions in a new order, leaving some out and repeating others. */
+  public static SparkPlan pick(
+      List<Attribute> output, List<SparkPlan> children, List<PieceRDD.Source> picked) {
+    return new PiecesExec(
+        "PickPieces",
+        "pieces=" + picked.size(),
+        output,
+        List.of(),
+        children,
+        rows -> PieceRDD.select(rows, picked));
+  }
+
+  /** Applies a function, which must return unsafe rows, to each piece. */
+  public static SparkPlan map(
+      String description, List<Attribute> output, PieceFunction function, SparkPlan child) {
+    return new PiecesExec(
+        "MapPieces",
+        description,
+        output,
+        List.of(),
+        List.of(child),
+        rows -> function.over(rows.get(0)));
+  }
+
+  /** Drops rows of each piece, and keeps the order of the others. */
+  public static SparkPlan filter(
+      String name,
+      String description,
+      List<SortOrder> ordering,
+      PieceFunction function,
+      SparkPlan child) {
+    return new PiecesExec(
+        name,
+        description,
+        Plans.output(child),
+        ordering,
+        List.of(child),
+        rows -> function.over(rows.get(0)));
+  }
+
+  /** Reads each run of {@code counts[n]} pieces, one after the other, in one task. */
+  public static SparkPlan chain(int[] counts, SparkPlan child) {
+    List<List<PieceRDD.Source>> runs = new ArrayList<>();
+    int next = 0;
+    for (int count : counts) {
+      runs.add(
+          IntStream.range(next, next + count).mapToObj(i -> new PieceRDD.Source(0, i)).toList());
+      next += count;
+    }
+    PieceRDD.Body read = (piece, open) -> Scala.chain(counts[piece], open);
+    return new PiecesExec(
+        "ChainPieces",
+        "pieces=" + counts.length,
+        Plans.output(child),
+        List.of(),
+        List.of(child),
+        rows -> new PieceRDD(rows, runs, read));
+  }
+
+  /** Runs a piece of {@code costly} only if that piece of {@code probe} has a row. */
+  public static SparkPlan unlessEmpty(SparkPlan costly, SparkPlan probe) {
+    PieceRDD.Body read =
+        (piece, open) -> open.apply(1).hasNext() ? open.apply(0) : Scala.iterator(List.of());
+    return new PiecesExec(
+        "UnlessEmpty",
+        "",
+        Plans.output(costly),
+        List.of(),
+        List.of(costly, probe),
+        rows -> PieceRDD.zip(rows.get(0), rows.get(1), read));
+  }
+
+  /**
+   * Reads parts of a finished shuffle. It is a leaf because each reference to a stage prints all of
+   * its ancestry, which would double with every rewrite.
+   */
+  @SuppressWarnings("unchecked") // Only row-based exchanges are split.
+  public static SparkPlan read(
+      ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs, BlockOrder order) {
+    String description = "stage " + stage.id() + ", pieces=" + specs.size() + order.suffix();
+    ShufflePartitionSpec[] parts = specs.toArray(ShufflePartitionSpec[]::new);
+    return new PiecesExec(
+        "HotRead",
+        description,
+        Plans.output(stage),
+        List.of(),
+        List.of(),
+        none -> order.applyTo((RDD<InternalRow>) stage.shuffle().getShuffleRDD(parts)));
+  }
+
+  /** The child of one of Spark's operators that is used outside a plan. */
+  public static SparkPlan leaf(List<Attribute> output, Supplier<RDD<InternalRow>> rows) {
+    return new PiecesExec("GivenRows", "", output, List.of(), List.of(), none -> rows.get());
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    return body.apply(list(children()).stream().map(SparkPlan::execute).toList());
+  }
+
+  @Override
+  public scala.collection.immutable.List<SortOrder> outputOrdering() {
+    return seq(ordering);
+  }
+
+  @Override
+  public String nodeName() {
+    return name;
+  }
+
+  @Override
+  protected SparkPlan withChildren(List<SparkPlan> children) {
+    return new PiecesExec(name, description(), list(output()), ordering, children, body);
+  }
+}

@@ -1,0 +1,15 @@
+package io.unskew.exec.sample;
+
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+
+/**
+ * What the operators after a shuffle want to know about its rows.
+ *
+ * @param columns sampled besides the keys
+ * @param measuresBytes whether a join may hash these rows
+ * @param measuresKeys whether a row for each key may be hashed
+ */
+public record SampleWish(List<Expression> columns, boolean measuresBytes, boolean measuresKeys) {
+  public static final SampleWish KEYS_ONLY = new SampleWish(List.of(), false, false);
+}

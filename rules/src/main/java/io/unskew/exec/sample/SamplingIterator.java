@@ -1,0 +1,114 @@
+package io.unskew.exec.sample;
+
+import io.unskew.compat.Scala;
+import java.util.SplittableRandom;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.InterpretedUnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/** Passes rows through, counts them, and samples one now and then. */
+final class SamplingIterator extends AbstractIterator<InternalRow> {
+  /** Larger values are sampled by their hash alone. */
+  private static final int MAX_VALUE_BYTES = 512;
+
+  private final Iterator<InternalRow> rows;
+  private final KeySampleExec.Request request;
+  private final int size;
+  private final SampleAccumulator result;
+  private final TaskSample sample;
+  private final SplittableRandom random;
+  private final ExactCounts counts;
+  private final @Nullable PartitionMeter meter;
+  private @Nullable UnsafeProjection values;
+  private long bytesToSkip;
+  private boolean finished;
+
+  SamplingIterator(
+      Iterator<InternalRow> rows,
+      int mapIndex,
+      KeySampleExec.Request request,
+      int size,
+      int buckets,
+      SampleAccumulator result) {
+    this.rows = rows;
+    this.request = request;
+    this.size = size;
+    this.result = result;
+    this.counts =
+        new ExactCounts(
+            request.measuresBytes() ? buckets : 0, request.measuresKeys() ? buckets : 0);
+    this.meter =
+        request.measuresBytes() || request.measuresKeys()
+            ? new PartitionMeter(request, counts)
+            : null;
+    this.sample = new TaskSample(mapIndex, request.firstThreshold(), counts);
+    this.random = new SplittableRandom(mapIndex);
+    this.bytesToSkip = drawSkip();
+  }
+
+  @Override
+  public boolean hasNext() {
+    if (rows.hasNext()) {
+      return true;
+    }
+    if (!finished) {
+      finished = true;
+      sample.shrink(size);
+      result.add(sample);
+    }
+    return false;
+  }
+
+  @Override
+  public InternalRow next() {
+    UnsafeRow row = (UnsafeRow) rows.next();
+    if (row.numFields() > 0) {
+      counts.nullBits |= Platform.getLong(row.getBaseObject(), row.getBaseOffset());
+    }
+    if (meter != null) {
+      meter.count(row);
+    }
+    bytesToSkip -= row.getSizeInBytes();
+    if (bytesToSkip < 0) {
+      take(row);
+    }
+    return row;
+  }
+
+  private void take(UnsafeRow row) {
+    int bytes = row.getSizeInBytes();
+    // An exponential priority, given that it is under the threshold.
+    double priority =
+        -Math.log1p(random.nextDouble() * Math.expm1(-sample.threshold * bytes)) / bytes;
+    boolean hasNullKey = false;
+    for (int i = 0; i < request.keyCount(); i++) {
+      hasNullKey |= request.columns().get(i).eval(row) == null;
+    }
+    int keyHash = (int) request.hash().eval(row);
+    sample.add(new SampledRow(priority, keyHash, hasNullKey, bytes, valuesOf(row)), size);
+    bytesToSkip = drawSkip();
+  }
+
+  private byte @Nullable [] valuesOf(InternalRow row) {
+    if (values == null) {
+      // Too few rows are sampled to repay generating code.
+      values = InterpretedUnsafeProjection.createProjection(Scala.seq(request.columns()));
+    }
+    try {
+      UnsafeRow projected = values.apply(row);
+      return projected.getSizeInBytes() > MAX_VALUE_BYTES ? null : projected.copy().getBytes();
+    } catch (Exception notForUsToRaise) {
+      // The query may drop this row before it evaluates the column.
+      return null;
+    }
+  }
+
+  private long drawSkip() {
+    return (long) (random.nextExponential() / sample.threshold);
+  }
+}

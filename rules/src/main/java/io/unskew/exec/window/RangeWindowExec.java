@@ -1,0 +1,214 @@
+package io.unskew.exec.window;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Frames;
+import io.unskew.compat.PlanNode;
+import io.unskew.compat.Plans;
+import io.unskew.compat.Scala;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.InnerShuffle;
+import io.unskew.exec.PieceFunction;
+import io.unskew.exec.PieceRDD;
+import io.unskew.exec.PiecesExec;
+import io.unskew.exec.RoutedRows;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.WindowExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.execution.window.WindowExec;
+import scala.collection.Iterator;
+
+/**
+ * Evaluates a window over sorted ranges, as a parallel prefix computation in three stages.
+ *
+ * <ol>
+ *   <li>Each range is written out in chunks, with a summary of each ({@link ChunkWriter}).
+ *   <li>One task for each key reads the summaries and plans its ranges ({@link RangePlanner}).
+ *   <li>Each range is read back between the chunks that it borrows, and given to Spark's own window
+ *       operator. The results for borrowed rows are dropped.
+ * </ol>
+ *
+ * <p>A bounded frame thus sees the rows that it sees in Spark's own plan, and a running frame goes
+ * on from the state that it has there ({@link ResumedFunction}). Everything is in RDD lineage, so a
+ * lost executor's part is computed again like any other.
+ */
+public final class RangeWindowExec extends PlanNode {
+  /** A range borrows whole chunks, so at most about this share of a neighbour too much. */
+  private static final int CHUNKS_PER_RANGE = 12;
+
+  /** A key whose summaries or states would take more than this is evaluated by one task. */
+  private static final long MAX_BYTES_OF_SUMMARIES = 32 << 20;
+
+  /** The window as Spark planned it, and the pieces and the order in which its rows arrive. */
+  public record Spec(
+      WindowExec window, FrameNeeds needs, Ranges ranges, List<SortOrder> ordering) {}
+
+  private final transient Spec spec;
+  private final List<SortOrder> ordering;
+  private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
+
+  public RangeWindowExec(Spec spec, SparkPlan child) {
+    super(
+        "[" + Exprs.names(Exprs.plain(list(spec.window().windowExpression()))) + "]",
+        Plans.output(spec.window()),
+        List.of(child));
+    this.spec = spec;
+    this.ordering = spec.ordering();
+    this.metrics = InnerShuffle.newMetrics(child.sparkContext());
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    RDD<InternalRow> sorted = child().execute();
+    int pieces = sorted.getNumPartitions();
+    List<Ranges.Chain> chains = spec.ranges().chains();
+    int mostChunks = spec.needs().lendsRows() ? 2 * CHUNKS_PER_RANGE : 1;
+    int mostRanges = chains.stream().mapToInt(chain -> chain.end() - chain.start()).max().orElse(1);
+    ChunkWriter.Layout layout =
+        new ChunkWriter.Layout(
+            mostChunks,
+            (int) Math.max(1, spec.ranges().rowsPerRange() / CHUNKS_PER_RANGE),
+            MAX_BYTES_OF_SUMMARIES / mostRanges / mostChunks);
+    InnerShuffle chunks =
+        new InnerShuffle(
+            sorted,
+            child().output().size(),
+            layout.summaries() + 1,
+            metrics,
+            write(spec.needs(), chains, layout));
+
+    List<PartialReducerPartitionSpec> summaries =
+        chains.stream()
+            .map(
+                chain ->
+                    new PartialReducerPartitionSpec(
+                        layout.summaries(), chain.start(), chain.end(), 0))
+            .toList();
+    InnerShuffle plans =
+        new InnerShuffle(
+            chunks.read(summaries, BlockOrder.ARRIVAL),
+            0,
+            pieces,
+            metrics,
+            plan(spec.needs(), layout, chunks));
+
+    List<ShufflePartitionSpec> firstChunks =
+        IntStream.range(0, pieces).mapToObj(i -> InnerShuffle.block(i, 0)).toList();
+
+    Evaluation.Latest latest = new Evaluation.Latest();
+    RDD<InternalRow> withBorrowed =
+        PieceRDD.zip(
+            chunks.read(firstChunks, BlockOrder.ARRIVAL), plans.read(), read(chunks, latest));
+    PieceFunction dropBorrowed = (piece, rows) -> latest.get().ownRows(rows);
+    return dropBorrowed.over(evaluate(withBorrowed, latest));
+  }
+
+  private static InnerShuffle.Writer write(
+      FrameNeeds needs, List<Ranges.Chain> chains, ChunkWriter.Layout layout) {
+    return (piece, rows) ->
+        chains.stream().anyMatch(chain -> chain.start() <= piece && piece < chain.end())
+            ? new ChunkWriter(piece, rows, needs, layout)
+            : RoutedRows.of(rows, row -> 0);
+  }
+
+  private static InnerShuffle.Writer plan(
+      FrameNeeds needs, ChunkWriter.Layout layout, InnerShuffle shuffle) {
+    return (chain, summaries) -> {
+      List<Chunk> chunks = new ArrayList<>();
+      while (summaries.hasNext()) {
+        chunks.addAll(List.of(SummaryCodec.unwrap(summaries.next(), Chunk[].class)));
+      }
+      chunks.sort(Comparator.comparingInt(Chunk::piece).thenComparingInt(Chunk::index));
+      IdentityHashMap<InternalRow, Integer> parcels = new IdentityHashMap<>();
+      new RangePlanner(
+              needs,
+              chunks,
+              layout.summaryBytes(),
+              chunk -> shuffle.readBlock(chunk.piece(), chunk.index()))
+          .plans()
+          .forEach((piece, plan) -> parcels.put(SummaryCodec.wrap(plan), piece));
+      return RoutedRows.of(Scala.iterator(List.copyOf(parcels.keySet())), parcels::get);
+    };
+  }
+
+  /** A piece without a plan holds whole keys, all in its first chunk, or nothing. */
+  private static PieceRDD.Body read(InnerShuffle chunks, Evaluation.Latest latest) {
+    return (piece, open) -> {
+      Iterator<InternalRow> planned = open.apply(1);
+      RangePlan plan =
+          planned.hasNext() ? SummaryCodec.unwrap(planned.next(), RangePlan.class) : null;
+      latest.open(plan);
+      if (plan == null) {
+        return open.apply(0);
+      }
+      List<RangePlan.Block> blocks = plan.blocks();
+      return Scala.chain(
+          blocks.size(), i -> chunks.readBlock(blocks.get(i).piece(), blocks.get(i).index()));
+    };
+  }
+
+  private RDD<InternalRow> evaluate(RDD<InternalRow> rows, Evaluation.Latest latest) {
+    WindowExec window = spec.window();
+    List<Attribute> input = spec.needs().input();
+    List<WindowExpression> running =
+        Frames.windowsOf(window).stream().filter(Frames::startsAtFirstRow).toList();
+    UnaryOperator<Expression> resume =
+        e -> {
+          if (!(e instanceof WindowExpression each)
+              || !(running.contains(each) || spec.needs().lenient().contains(each))) {
+            return e;
+          }
+          RangeFunction.Call call = new RangeFunction.Call(Frames.function(each), input, latest);
+          AggregateFunction function =
+              running.contains(each)
+                  ? new ResumedFunction(call, running.indexOf(each))
+                  : new LenientWhileBorrowing(call);
+          return new WindowExpression(function.toAggregateExpression(), each.windowSpec());
+        };
+    List<NamedExpression> results =
+        Exprs.plain(list(window.windowExpression())).stream()
+            .map(result -> (NamedExpression) Exprs.replace(result, resume))
+            .toList();
+    return session()
+        .withActive(
+            () ->
+                new WindowExec(
+                        seq(results),
+                        window.partitionSpec(),
+                        window.orderSpec(),
+                        PiecesExec.leaf(input, () -> rows))
+                    .execute());
+  }
+
+  @Override
+  public scala.collection.immutable.List<SortOrder> outputOrdering() {
+    return seq(ordering);
+  }
+
+  @Override
+  public scala.collection.immutable.Map<String, SQLMetric> metrics() {
+    return metrics;
+  }
+
+  @Override
+  protected SparkPlan withChildren(List<SparkPlan> children) {
+    return new RangeWindowExec(spec, children.get(0));
+  }
+}

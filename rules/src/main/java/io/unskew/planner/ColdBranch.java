@@ -1,0 +1,263 @@
+package io.unskew.planner;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.analysis.LimitAbove;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.ShuffleOffer;
+import io.unskew.compat.Plans;
+import io.unskew.cost.CostModel;
+import io.unskew.cost.Estimate;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.PieceRDD;
+import io.unskew.exec.PiecesExec;
+import io.unskew.exec.ReshuffleExec;
+import io.unskew.rewrite.Footprint;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import io.unskew.rewrite.join.HashColdJoins;
+import io.unskew.rewrite.window.SortColdWindows;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
+import org.apache.spark.sql.internal.SQLConf;
+
+/** The tasks that Spark planned for a region, and the cold branch that is made of them. */
+final class ColdBranch {
+  /** The partitions that one task reads, and how it reads them from each input. */
+  private record Task(int start, int end, List<ShufflePartitionSpec> specs) {}
+
+  /** The plans that replace a region, with the hot one last, and the tasks taken from them. */
+  record Branches(List<SparkPlan> plans, List<PieceRDD.Source> tasks, Footprint footprint) {}
+
+  private final Region region;
+  private final List<Task> tasks = new ArrayList<>();
+
+  ColdBranch(Region region) {
+    this.region = region;
+    List<List<ShufflePartitionSpec>> specs =
+        region.inputs().stream().map(ColdBranch::specsOf).toList();
+    for (int i = 0; i < specs.get(0).size(); i++) {
+      int task = i;
+      List<ShufflePartitionSpec> ofTask = specs.stream().map(ofInput -> ofInput.get(task)).toList();
+      int start = startOf(ofTask.get(0));
+      int end =
+          ofTask.get(0) instanceof CoalescedPartitionSpec many ? many.endReducerIndex() : start + 1;
+      tasks.add(new Task(start, end, ofTask));
+    }
+  }
+
+  /** Refuses unless each of Spark's tasks reads the same partitions from every input. */
+  static Optional<Refusal> check(Region region) {
+    long ways =
+        region.inputs().stream()
+            .map(input -> specsOf(input).stream().map(ColdBranch::startOf).toList())
+            .distinct()
+            .count();
+    return Refusal.when(ways > 1, Reason.UNSUPPORTED_OPERATOR, "inputs that are read differently");
+  }
+
+  private static List<ShufflePartitionSpec> specsOf(ShuffleInput input) {
+    return input.read() instanceof AQEShuffleReadExec read
+        ? list(read.partitionSpecs())
+        : IntStream.range(0, input.partitions()).mapToObj(p -> spec(input, p, p + 1)).toList();
+  }
+
+  private static int startOf(ShufflePartitionSpec spec) {
+    return spec instanceof PartialReducerPartitionSpec part
+        ? part.reducerIndex()
+        : ((CoalescedPartitionSpec) spec).startReducerIndex();
+  }
+
+  private static ShufflePartitionSpec spec(ShuffleInput input, int start, int end) {
+    return Plans.reducers(
+        start, end, IntStream.range(start, end).mapToLong(input::blockBytes).sum());
+  }
+
+  /** For each partition, the tasks that share it: more than one if Spark split it itself. */
+  static int[] perPartition(Region region) {
+    int[] counts = new int[region.partitions()];
+    if (region.inputs().get(0).read() instanceof AQEShuffleReadExec read) {
+      list(read.partitionSpecs()).forEach(spec -> counts[startOf(spec)]++);
+    }
+    return Arrays.stream(counts).map(count -> Math.max(1, count)).toArray();
+  }
+
+  /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
+  Branches replaceHot(
+      RewriteContext context,
+      Estimate estimate,
+      Pieces hot,
+      List<SortOrder> ordering,
+      LimitAbove limit) {
+    CostModel model = context.model();
+    List<Task> recut = new ArrayList<>();
+    // Which rows a limit takes, and the order of lists past 128 groups, depend on Spark's tasks.
+    boolean keepsTasks =
+        limit.stopsEarly()
+            || region
+                .root()
+                .exists(
+                    node ->
+                        node instanceof ObjectHashAggregateExec
+                            && context.ties().isKept(node.children().head()));
+    double taskNanos =
+        !keepsTasks
+                && (boolean)
+                    region.root().conf().getConf(SQLConf.COALESCE_PARTITIONS_PARALLELISM_FIRST())
+            ? model.coldTaskNanos(mapTasks() * ShuffleOffer.of(region.inputs()).blockNanos())
+            : Double.POSITIVE_INFINITY;
+    tasks.forEach(task -> recut(task, model, estimate, taskNanos, recut));
+
+    // The cold tasks are the longer ones, so they start first.
+    List<PieceRDD.Source> order = new ArrayList<>();
+    for (int i = 0; i < recut.size(); i++) {
+      if (!model.isHot(recut.get(i).start())) {
+        order.add(new PieceRDD.Source(0, i));
+      }
+    }
+    IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
+    SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
+    cold = SortColdWindows.apply(cold);
+    if (ordering.isEmpty() && !limit.stopsEarly()) {
+      List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
+      cold = new HashColdJoins(context, node -> largestBytes(node, coldTasks)).apply(cold);
+    }
+    return new Branches(List.of(cold, hot.plan()), order, hot.footprint());
+  }
+
+  /**
+   * Spark's own tasks, of which those with a hot partition read its finished rows back. An RDD may
+   * become a barrier stage, which must fit the slots, and whose RDDs must all have as many
+   * partitions as it has tasks.
+   */
+  Branches restored(
+      RewriteContext context, Estimate estimate, Pieces hot, List<SortOrder> ordering) {
+    CostModel model = context.model();
+    List<Task> besideHot = new ArrayList<>();
+    List<PieceRDD.Source> order = new ArrayList<>();
+    List<PieceRDD.Source> pieces = new ArrayList<>();
+    List<Integer> destinations = new ArrayList<>();
+    List<ShufflePartitionSpec> reads = new ArrayList<>();
+    int[] starts = hot.starts();
+    for (int i = 0; i < tasks.size(); i++) {
+      Task task = tasks.get(i);
+      boolean hasHot = IntStream.range(task.start(), task.end()).anyMatch(model::isHot);
+      List<Task> parts = new ArrayList<>();
+      // Of the tasks that Spark split one partition into, the first gets all its rows.
+      if (hasHot && (i == 0 || tasks.get(i - 1).start() != task.start())) {
+        recut(task, model, estimate, Double.POSITIVE_INFINITY, parts);
+      }
+      int first = pieces.size();
+      for (Task part : parts) {
+        int index = Arrays.binarySearch(model.hotPartitions(), part.start());
+        if (index < 0) {
+          pieces.add(new PieceRDD.Source(1, besideHot.size()));
+          besideHot.add(part);
+        } else {
+          IntStream.range(0, hot.counts()[index])
+              .forEach(n -> pieces.add(new PieceRDD.Source(0, starts[index] + n)));
+        }
+      }
+      destinations.addAll(Collections.nCopies(pieces.size() - first, i));
+      reads.add(new PartialReducerPartitionSpec(i, first, pieces.size(), 0));
+      order.add(new PieceRDD.Source(hasHot ? 1 : 0, i));
+    }
+    List<SparkPlan> sources =
+        besideHot.isEmpty()
+            ? List.of(hot.plan())
+            : List.of(hot.plan(), reading(besideHot, region.root()));
+    SparkPlan rows = PiecesExec.pick(hot.output(), sources, pieces);
+    SparkPlan back =
+        new ReshuffleExec(
+            "back to Spark's tasks",
+            reads,
+            BlockOrder.MAP_TASK,
+            piece -> row -> destinations.get(piece),
+            rows);
+    boolean sorts =
+        !ordering.isEmpty()
+            && (region.partitions() > 1 || !ShuffleOffer.of(region.inputs()).keepsBlockOrder());
+    Pieces copied =
+        hot.costing(
+            1,
+            context.largestOfHot(estimate.rows())
+                * (sorts ? OperatorCosts.RESTORE_AND_SORT : OperatorCosts.RESTORE));
+    return new Branches(
+        List.of(region.root(), sorts ? Plans.sorted(ordering, back) : back),
+        order,
+        copied.footprint());
+  }
+
+  /**
+   * Takes hot partitions out of a coalesced task. Spark sized its tasks counting the hot bytes, so
+   * the rest is also cut smaller where that puts idle slots to work.
+   */
+  private void recut(
+      Task task, CostModel model, Estimate estimate, double taskNanos, List<Task> result) {
+    double cold =
+        IntStream.range(task.start(), task.end())
+            .filter(p -> !model.isHot(p))
+            .mapToDouble(p -> estimate.stockNanos()[p])
+            .sum();
+    double share = cold / Math.max(1, Math.round(cold / taskNanos));
+    int start = task.start();
+    double nanos = 0;
+    for (int p = task.start(); p < task.end() - 1; p++) {
+      nanos += estimate.stockNanos()[p];
+      if (model.isHot(p)
+          || model.isHot(p + 1)
+          || nanos + estimate.stockNanos()[p + 1] / 2 > share) {
+        result.add(task(start, p + 1));
+        start = p + 1;
+        nanos = 0;
+      }
+    }
+    result.add(start == task.start() ? task : task(start, task.end()));
+  }
+
+  private int mapTasks() {
+    return region.inputs().stream().mapToInt(ShuffleInput::mapTasks).sum();
+  }
+
+  private static double largestBytes(SparkPlan node, List<Task> tasks) {
+    return ShuffleInput.of(node)
+        .flatMap(
+            input ->
+                tasks.stream()
+                    .map(task -> input.mostBytes(task.start(), task.end()))
+                    .max(Double::compare))
+        .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  private Task task(int start, int end) {
+    return new Task(
+        start, end, region.inputs().stream().map(input -> spec(input, start, end)).toList());
+  }
+
+  private SparkPlan reading(List<Task> recut, SparkPlan node) {
+    for (int i = 0; i < region.inputs().size(); i++) {
+      int input = i;
+      if (region.inputs().get(i).read() == node) {
+        List<ShufflePartitionSpec> specs =
+            recut.stream().map(task -> task.specs().get(input)).toList();
+        return new AQEShuffleReadExec(region.inputs().get(i).stage(), seq(specs));
+      }
+    }
+    return node.mapChildren(child -> reading(recut, child));
+  }
+}

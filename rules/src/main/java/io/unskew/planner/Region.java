@@ -1,0 +1,133 @@
+package io.unskew.planner;
+
+import io.unskew.analysis.PlanTags;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.rewrite.BucketReadRewrite;
+import io.unskew.rewrite.GatheredSortRewrite;
+import io.unskew.rewrite.OmittedSortRewrite;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.RowWiseRewrite;
+import io.unskew.rewrite.ShuffleReadRewrite;
+import io.unskew.rewrite.UnknownOperator;
+import io.unskew.rewrite.aggregate.AggregateRewrite;
+import io.unskew.rewrite.join.JoinRewrite;
+import io.unskew.rewrite.window.WindowRewrite;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
+import org.apache.spark.sql.execution.window.WindowExec;
+
+/**
+ * A run of operators that share the partitioning of their shuffles, and whose own partitioning
+ * nothing above requires. Hash partitions hold disjoint keys, so it can be cut by partition.
+ */
+record Region(SparkPlan root, List<ShuffleInput> inputs) {
+
+  /**
+   * The region that starts at {@code node}, when a stage is searched from the top. It takes in the
+   * simple operators above, which Spark then compiles together with the join or aggregate. Others,
+   * such as {@code monotonically_increasing_id()} or {@code observe()}, stay above and exist once.
+   */
+  static Optional<Region> at(SparkPlan node) {
+    if (!reachesKeyedWork(node, false)) {
+      return Optional.empty();
+    }
+    List<ShuffleInput> inputs = new ArrayList<>();
+    collectInputs(node, inputs);
+    return Optional.of(new Region(node, inputs));
+  }
+
+  private static boolean reachesKeyedWork(SparkPlan node, boolean isProbed) {
+    if (Plans.needsDistribution(node)) {
+      return true;
+    } else if (ShuffleInput.of(node).isPresent()) {
+      return isProbed;
+    }
+    boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
+    return absorbedInput(node).filter(input -> reachesKeyedWork(input, probes)).isPresent();
+  }
+
+  /** The node's input, if a region that starts there takes the node in. */
+  static Optional<SparkPlan> absorbedInput(SparkPlan node) {
+    if (!Plans.isDeterministic(node)) {
+      return Optional.empty();
+    } else if (Aggregates.isKnown(node)) {
+      return node instanceof SortAggregateExec
+          ? Optional.empty()
+          : Optional.of(node.children().head());
+    } else if (!(node instanceof BroadcastHashJoinExec || Plans.projectsOrFilters(node))) {
+      return Optional.empty();
+    }
+    // Where Spark dropped a sort, the order must be restored while its columns are still there.
+    return Plans.rowWiseInput(node)
+        .filter(
+            input ->
+                !PlanTags.AT_SORT.isOn(input)
+                    && (!PlanTags.SORTED.isOn(input) || PlanTags.SORTED.isOn(node)));
+  }
+
+  private static void collectInputs(SparkPlan node, List<ShuffleInput> inputs) {
+    ShuffleInput.of(node)
+        .ifPresentOrElse(
+            inputs::add, () -> Plans.children(node).forEach(child -> collectInputs(child, inputs)));
+  }
+
+  int partitions() {
+    return inputs.get(0).partitions();
+  }
+
+  List<String> keyNames() {
+    return inputs.isEmpty() ? List.of() : KeyNames.of(inputs.get(0));
+  }
+
+  /** Whether it reads hash shuffles, all with the same number of partitions. */
+  boolean isMeasurable() {
+    return !inputs.isEmpty()
+        && inputs.stream().allMatch(input -> input.partitions() == partitions());
+  }
+
+  OperatorRewrite rewrite() {
+    return rewriteOf(root);
+  }
+
+  /** The one place that says which operators can be divided, and by what. */
+  private OperatorRewrite rewriteOf(SparkPlan node) {
+    for (ShuffleInput input : inputs) {
+      if (input.read() == node) {
+        return new ShuffleReadRewrite(input);
+      }
+    }
+    Optional<SparkPlan> mapped = Plans.rowWiseInput(node);
+    if (mapped.isPresent()) {
+      return new RowWiseRewrite(node, rewriteOf(mapped.get()));
+    }
+    List<OperatorRewrite> children = Plans.children(node).stream().map(this::rewriteOf).toList();
+    if (OmittedSortRewrite.matches(node)) {
+      return new OmittedSortRewrite(node, children.get(0));
+    } else if (node instanceof SortExec sort && partitions() == 1) {
+      return new GatheredSortRewrite(sort, children.get(0));
+    } else if (Plans.isShuffledJoin(node)) {
+      return JoinRewrite.of((BaseJoinExec) node, children.get(0), children.get(1));
+    } else if (Aggregates.isKnown(node)) {
+      int keys = ShuffleInput.keyCount(inputs);
+      return new AggregateRewrite((BaseAggregateExec) node, children.get(0), keys);
+    } else if (node instanceof WindowExec window) {
+      return new WindowRewrite(window, children.get(0));
+    } else if (node instanceof FileSourceScanExec scan
+        && scan.outputPartitioning() instanceof HashPartitioning buckets
+        && buckets.numPartitions() == partitions()) {
+      return new BucketReadRewrite(scan);
+    }
+    return new UnknownOperator(node, children, partitions());
+  }
+}

@@ -1,0 +1,224 @@
+package io.unskew.planner;
+
+import io.unskew.analysis.DownstreamNeeds;
+import io.unskew.analysis.DownstreamNeeds.Need;
+import io.unskew.analysis.LimitAbove;
+import io.unskew.analysis.Repeatability;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.TieOrder;
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.cost.CostModel;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.cost.Slots;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Skew;
+import io.unskew.exec.PiecesExec;
+import io.unskew.exec.UnskewExec;
+import io.unskew.rewrite.Footprint;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import io.unskew.rewrite.join.HashChoice;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/** Decides about one region: estimates it, checks it, builds the candidates and takes the best. */
+final class RegionPlanner {
+  private static final int MAX_TASKS = 16_384;
+
+  /** The plan to run in the region's place, and why. */
+  record Outcome(SparkPlan plan, Decision decision) {}
+
+  private final Region region;
+  private final SparkPlan root;
+  private final DownstreamNeeds needs;
+  private final Settings settings;
+  private final OperatorRewrite rewrite;
+  private final CostModel model;
+  private final Decision.Subject subject;
+  private final Skew skew;
+
+  RegionPlanner(Region region, DownstreamNeeds needs) {
+    this.region = region;
+    this.root = region.root();
+    this.needs = needs;
+    this.settings = Settings.of(root.conf());
+    this.rewrite = region.rewrite();
+    int slots =
+        Math.min(
+            Slots.of(root.sparkContext(), region.partitions()),
+            needs.sharedTasks().orElse(Integer.MAX_VALUE));
+    int forcedPieces =
+        settings.isOn(Settings.FORCE) ? (int) settings.get(Settings.FORCED_SPLITS) : 0;
+    this.model =
+        new CostModel(rewrite.estimate(), ColdBranch.perPartition(region), slots, forcedPieces);
+    this.subject = SkewFindings.subject(root, region.keyNames());
+    this.skew = SkewFindings.skew(region, model);
+  }
+
+  /** {@code onRun} is told when the rewritten plan starts. */
+  Outcome plan(Consumer<Decision> onRun) {
+    if (skew.hotPartitions() == 0) {
+      return refuse(new Refusal(Reason.NO_SKEW, ""));
+    }
+    RewriteContext context = newContext();
+    Optional<Refusal> refusal = check(context);
+    if (refusal.isPresent()) {
+      return refuse(refusal.get());
+    }
+    List<SortOrder> ordering = needs.wantOrderOf(root) ? RowOrder.of(root) : List.of();
+    List<ColdBranch.Branches> candidates = build(context, ordering);
+    return candidates.stream()
+        .filter(candidate -> judge(candidate).isEmpty())
+        .max(Comparator.comparingDouble(this::savedNanos))
+        .map(best -> accept(best, ordering, onRun))
+        .orElseGet(() -> refuse(judge(candidates.get(0)).orElseThrow()));
+  }
+
+  private RewriteContext newContext() {
+    // A join frees its hash table only when the task ends, so a task must not run many pieces.
+    double hashBytes = needs.sharedTasks().isEmpty() ? HashChoice.limit(root) : 0;
+    TieOrder ties = new TieOrder(root, region.inputs(), needs.has(Need.TIE_ORDER));
+    return new RewriteContext(
+        root,
+        region.inputs(),
+        model,
+        hashBytes,
+        ties,
+        Repeatability.memoized(),
+        new AtomicInteger()::incrementAndGet);
+  }
+
+  private Optional<Refusal> check(RewriteContext context) {
+    return Refusal.first(
+            Refusal.when(!model.isWorthwhile(model.mostSavedNanos()), Reason.NOT_WORTHWHILE, ""),
+            needs.check(root),
+            ColdBranch.check(region),
+            Refusal.when(isCutShortByLimit(), Reason.LIMITED, ""),
+            context.ties().check())
+        .or(() -> rewrite.checkAll(context));
+  }
+
+  /**
+   * Pairs and frames are worked through as rows are asked for, so Spark may stop long before their
+   * end. Pieces that have no row to return, or that run in an earlier stage, would not.
+   */
+  private boolean isCutShortByLimit() {
+    if (!needs.limit().stopsEarly() || root.exists(Aggregates::isKnown)) {
+      return false;
+    }
+    double mostPerRow =
+        OperatorCosts.MOST_FOR_LINEAR_WORK
+            * Math.max(1, Plans.count(root, Plans::needsDistribution));
+    return Arrays.stream(model.hotPartitions())
+        .anyMatch(
+            p ->
+                rewrite.estimate().piecewiseNanos()[p]
+                    > region.inputs().stream()
+                        .map(ShuffleInput::estimate)
+                        .mapToDouble(read -> read.stockNanos()[p] + mostPerRow * read.rows()[p])
+                        .sum());
+  }
+
+  private List<ColdBranch.Branches> build(RewriteContext context, List<SortOrder> ordering) {
+    Pieces hot =
+        inOrder(context, rewrite.build(context, context.piecesFor(rewrite.estimate())), ordering);
+    if (!Exprs.ids(hot.output()).equals(Exprs.ids(Plans.output(root)))) {
+      throw new IllegalStateException(
+          "The parallel plan has other columns than " + root.nodeName());
+    }
+    LimitAbove limit = needs.limit();
+    hot =
+        hot.unless(
+            Refusal.when(
+                limit.skipsTasks()
+                    && !limit.asksDirectly()
+                    && hot.footprint().stages() > 0
+                    && region.partitions() > 1,
+                Reason.LIMITED,
+                ""));
+    ColdBranch cold = new ColdBranch(region);
+    return List.of(
+        needs.has(Need.PARTITION_COUNT)
+            ? cold.restored(context, rewrite.estimate(), hot, ordering)
+            : cold.replaceHot(context, rewrite.estimate(), hot, ordering, limit));
+  }
+
+  /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
+  private Pieces inOrder(RewriteContext context, Pieces hot, List<SortOrder> ordering) {
+    // Spark's one task would also be the only map task of a later shuffle, which settles its order.
+    boolean staysOneTask = context.ties().isKept(root) && context.ties().repeatsEveryBit();
+    Pieces sorted = hot.with(Plans.sorted(ordering, hot.plan()));
+    if (region.partitions() > 1 || (ordering.isEmpty() && !staysOneTask) || hot.isWhole()) {
+      return sorted;
+    }
+    boolean piecesFollowOrder =
+        sorted.plan() == hot.plan()
+            && hot.ranges().filter(ranges -> ranges.keys().isEmpty()).isPresent();
+    sorted =
+        sorted.unless(
+            Refusal.when(
+                !piecesFollowOrder && !ordering.isEmpty(), Reason.ORDER_RELIED_ON, "ORDER BY"));
+    return needs.has(Need.PARTITION_COUNT)
+            || !(needs.has(Need.ONE_SORTED_PARTITION) || staysOneTask)
+        ? sorted
+        : sorted.with(PiecesExec.chain(hot.counts(), sorted.plan()), context.whole());
+  }
+
+  private Optional<Refusal> judge(ColdBranch.Branches candidate) {
+    Footprint footprint = candidate.footprint();
+    double saved = savedNanos(candidate);
+    return Refusal.first(
+        footprint.refusal(),
+        Refusal.when(
+            pieces(candidate) > MAX_TASKS, Reason.TOO_MANY_TASKS, pieces(candidate) + " tasks"),
+        Refusal.when(
+            !model.isWorthwhile(saved)
+                || !model.paysForItsWork(pieces(candidate), footprint.stages(), saved),
+            Reason.NOT_WORTHWHILE,
+            ""));
+  }
+
+  private int pieces(ColdBranch.Branches candidate) {
+    return Math.max(skew.hotPartitions(), candidate.footprint().mostPieces());
+  }
+
+  private double savedNanos(ColdBranch.Branches candidate) {
+    return model.savedNanos(
+        pieces(candidate), candidate.footprint().stages(), candidate.footprint().serialNanos());
+  }
+
+  private Outcome accept(
+      ColdBranch.Branches best, List<SortOrder> ordering, Consumer<Decision> onRun) {
+    long savedMillis = Math.max(0, Math.round(savedNanos(best) / 1e6));
+    Decision.Remedy remedy =
+        new Decision.Remedy(best.footprint().techniques(), pieces(best), savedMillis);
+    Optional<Refusal> dryRun = Refusal.when(settings.isOn(Settings.DRY_RUN), Reason.DRY_RUN, "");
+    Decision decision = new Decision(subject, skew, remedy, dryRun, false);
+    var spec =
+        new UnskewExec.Spec(
+            root,
+            best.tasks(),
+            ordering,
+            needs.has(Need.USER_CODE),
+            decision,
+            () -> onRun.accept(decision));
+    return new Outcome(dryRun.isPresent() ? root : new UnskewExec(spec, best.plans()), decision);
+  }
+
+  private Outcome refuse(Refusal why) {
+    return new Outcome(root, Decision.refused(subject, skew, why));
+  }
+}

@@ -1,0 +1,118 @@
+package io.unskew.planner;
+
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.cost.CostModel;
+import io.unskew.cost.Estimate;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Skew;
+import io.unskew.exec.sample.KeyCount;
+import io.unskew.exec.sample.KeySampleExec;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+
+/** Describes a region and its skew for a {@link Decision}. */
+final class SkewFindings {
+  private static final int MAX_KEYS = 20;
+  private static final int COLD_SIZES = 32;
+
+  /** A key is called hot if it has this share of a hot partition. */
+  private static final double HOT_KEY_SHARE = 0.1;
+
+  private record Found(KeySampleExec sampler, KeyCount count) {
+    Skew.HotKey describe() {
+      return new Skew.HotKey(sampler.keyOf(count.example()), Math.round(count.sampledRows()));
+    }
+  }
+
+  private SkewFindings() {}
+
+  static Decision.Subject subject(SparkPlan root, List<String> keyNames) {
+    return new Decision.Subject(
+        Plans.executionId(root.sparkContext()),
+        operator(root),
+        keyNames,
+        Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
+  }
+
+  /** Names the topmost operator that needs its input partitioned. */
+  private static String operator(SparkPlan node) {
+    if ((node instanceof BaseJoinExec && !node.exists(Plans::needsDistribution))
+        || Plans.isShuffledJoin(node)) {
+      return "Join";
+    } else if (node instanceof SortExec sort && sort.child().exists(Plans::needsDistribution)) {
+      return operator(sort.child());
+    } else if (Plans.needsDistribution(node) || node.children().isEmpty()) {
+      return Aggregates.isKnown(node) ? "Aggregate" : node.nodeName();
+    }
+    return operator(Plans.rowWiseInput(node).orElse(node.children().head()));
+  }
+
+  static Skew skew(Region region, CostModel model) {
+    double[] bytes =
+        Estimate.each(
+            region.partitions(),
+            p -> region.inputs().stream().mapToDouble(i -> i.estimate().bytes()[p]).sum());
+    int[] hot = model.hotPartitions();
+    double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
+    List<Found> keys = hot.length == 0 ? List.of() : hotKeys(region, model);
+    return new Skew(
+        bytes.length,
+        largestFirst(Arrays.stream(hot), bytes),
+        hot.length == 0 ? List.of() : coldSample(bytes, model),
+        keys.stream().limit(MAX_KEYS).map(Found::describe).toList(),
+        keys.size(),
+        hotBytes / Math.max(1, Arrays.stream(bytes).sum()),
+        (long) Arrays.stream(bytes).max().orElse(0),
+        (long) CostModel.median(bytes));
+  }
+
+  private static List<Long> coldSample(double[] bytes, CostModel model) {
+    List<Long> cold =
+        largestFirst(IntStream.range(0, bytes.length).filter(p -> !model.isHot(p)), bytes);
+    int kept = Math.min(COLD_SIZES, cold.size());
+    return IntStream.range(0, kept).mapToObj(i -> cold.get(i * cold.size() / kept)).toList();
+  }
+
+  private static List<Long> largestFirst(IntStream partitions, double[] bytes) {
+    return partitions.mapToObj(p -> (long) bytes[p]).sorted(Comparator.reverseOrder()).toList();
+  }
+
+  private static List<Found> hotKeys(Region region, CostModel model) {
+    Map<Integer, Found> byHash = new TreeMap<>();
+    for (ShuffleInput input : region.inputs()) {
+      input
+          .sampler()
+          .ifPresent(
+              sampler ->
+                  sampler
+                      .sample()
+                      .keys()
+                      .forEach(
+                          (hash, count) -> {
+                            int partition = input.estimate().partitionOf(hash);
+                            if (count.isCertain()
+                                && model.isHot(partition)
+                                && count.bytes()
+                                    >= HOT_KEY_SHARE * input.estimate().bytes()[partition]) {
+                              byHash.merge(
+                                  hash,
+                                  new Found(sampler, count),
+                                  (a, b) -> a.count.bytes() >= b.count.bytes() ? a : b);
+                            }
+                          }));
+    }
+    return byHash.values().stream()
+        .sorted(Comparator.comparingDouble(found -> -found.count.bytes()))
+        .toList();
+  }
+}

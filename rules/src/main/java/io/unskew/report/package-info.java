@@ -1,0 +1,2 @@
+/** Keeps the recent decisions of each session. It serves them as a table function. */
+package io.unskew.report;

@@ -1,0 +1,142 @@
+package io.unskew.rewrite;
+
+import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.optional;
+
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.compat.Plans;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.BlockSlice;
+import io.unskew.exec.PieceFunction;
+import io.unskew.exec.PiecesExec;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShufflePartitionsUtil;
+
+/**
+ * Divides a hot partition where it is read. Ranges of map tasks cost nothing. A block that one map
+ * task wrote cannot be read in part, so several tasks read all of it and each keeps the rows whose
+ * hash is its own. Where the order of the rows must be kept, each keeps a run of them instead.
+ */
+public final class ShuffleReadRewrite extends OperatorRewrite {
+  /** Each slice reads the whole block, so more than this only pays if the block is small. */
+  private static final int MAX_SLICES = 8;
+
+  private static final int MAX_SLICES_OF_SMALL_BLOCK = 32;
+  private static final double SMALL_BLOCK_NANOS = 20e6;
+
+  private record Block(ShufflePartitionSpec spec, double share) {}
+
+  private final ShuffleInput input;
+
+  public ShuffleReadRewrite(ShuffleInput input) {
+    super(input.read(), input.estimate(), List.of());
+    this.input = input;
+  }
+
+  @Override
+  public Pieces build(RewriteContext context, int[] wanted) {
+    List<ShufflePartitionSpec> specs = new ArrayList<>();
+    List<BlockSlice> slices = new ArrayList<>();
+    int[] counts = new int[wanted.length];
+    double largestBytes = 0;
+    boolean hasRanges = false;
+    boolean isOrdered = context.ties().isKept(node());
+    List<Attribute> hashed = hashedColumns(context);
+    for (int hot = 0; hot < counts.length; hot++) {
+      int partition = context.partition(hot);
+      List<Block> blocks = blocks(partition, wanted[hot]);
+      for (Block block : blocks) {
+        int sliceCount =
+            hashed.isEmpty() ? 1 : slicesOf(context, partition, block.share(), wanted[hot]);
+        for (int i = 0; i < sliceCount; i++) {
+          specs.add(isOrdered ? asMapRange(block.spec()) : block.spec());
+          slices.add(
+              new BlockSlice(
+                  i, sliceCount, Math.round(estimate().rows()[partition] * block.share())));
+        }
+        counts[hot] += sliceCount;
+      }
+      largestBytes = Math.max(largestBytes, input.mostBytes(partition, partition + 1));
+      hasRanges |= blocks.size() > 1;
+    }
+    SparkPlan plan =
+        PiecesExec.read(input.stage(), specs, isOrdered ? BlockOrder.MAP_TASK : BlockOrder.ARRIVAL);
+    Pieces read = new Pieces(plan, counts);
+    if (hasRanges) {
+      read = read.dividedBy(Technique.MAP_RANGES);
+    }
+    if (slices.stream().anyMatch(slice -> slice.of() > 1)) {
+      PieceFunction keep =
+          isOrdered
+              ? BlockSlice.keepByPosition(slices)
+              : BlockSlice.keepByHash(slices, hashed, read.output());
+      read =
+          read.with(
+                  PiecesExec.map(
+                      "keep rows by " + (isOrdered ? "position" : "hash"),
+                      read.output(),
+                      keep,
+                      plan))
+              .dividedBy(isOrdered ? Technique.ROW_RANGES : Technique.ROW_HASH);
+    } else if (!Arrays.equals(wanted, context.whole())) {
+      read =
+          read.leftWhole(
+              new Refusal(Reason.INDIVISIBLE, ""), context.largestOfHot(estimate().rows()));
+    }
+    return read.within(largestBytes);
+  }
+
+  private ShufflePartitionSpec asMapRange(ShufflePartitionSpec spec) {
+    return spec instanceof CoalescedPartitionSpec whole
+        ? new PartialReducerPartitionSpec(whole.startReducerIndex(), 0, input.mapTasks(), 0)
+        : spec;
+  }
+
+  private List<Block> blocks(int partition, int wanted) {
+    long bytes = input.blockBytes(partition);
+    List<Block> whole = List.of(new Block(Plans.reducers(partition, partition + 1, bytes), 1));
+    if (wanted == 1 || bytes == 0) {
+      return whole;
+    }
+    int shuffleId = input.stage().mapStats().get().shuffleId();
+    // Sizes are rounded to within a tenth, which would otherwise give more ranges than were wanted.
+    long target = (long) Math.ceil(1.1 * bytes / wanted);
+    // Spark merges a range with its neighbour if it is under this share of the target.
+    double smallShare = 0.2;
+    return optional(
+            ShufflePartitionsUtil.createSkewPartitionSpecs(
+                shuffleId, partition, target, smallShare))
+        .map(
+            specs ->
+                list(specs).stream()
+                    .map(spec -> new Block(spec, (double) spec.dataSize() / bytes))
+                    .toList())
+        .orElse(whole);
+  }
+
+  private int slicesOf(RewriteContext context, int partition, double share, int wanted) {
+    // Slices add work, so they serve only to fill idle slots.
+    double useful =
+        share * (context.isForced() ? wanted : Math.min(wanted, context.model().slots()));
+    if (useful < (share > 0.9 ? 1.5 : 3)) {
+      return 1;
+    }
+    boolean isSmall = estimate().stockNanos()[partition] * share < SMALL_BLOCK_NANOS;
+    return (int) Math.min(Math.round(useful), isSmall ? MAX_SLICES_OF_SMALL_BLOCK : MAX_SLICES);
+  }
+
+  /** The columns that a repeated map task would write again, byte for byte. */
+  private List<Attribute> hashedColumns(RewriteContext context) {
+    return input.isCombined() ? List.of() : context.repeatability(node()).stableColumns();
+  }
+}

@@ -1,0 +1,87 @@
+package io.unskew.rewrite.window;
+
+import io.unskew.analysis.Lineage;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.exec.sample.KeySample;
+import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.rewrite.RewriteContext;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.ObjDoubleConsumer;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/** A window's keys and leading order columns, as sampled at the shuffle that they come from. */
+final class OrderSample {
+  private record Candidate(ShuffleInput input, KeySampleExec sampler, List<Expression> columns) {}
+
+  private final RewriteContext context;
+  private final Candidate source;
+  private final UnsafeProjection select;
+  private final Map<Integer, List<KeySample.Weighted>> byPartition;
+
+  private OrderSample(RewriteContext context, Candidate source) {
+    this.context = context;
+    this.source = source;
+    this.select = Exprs.projection(source.columns(), List.of());
+    this.byPartition =
+        source.sampler().sample().rows().stream()
+            .collect(
+                Collectors.groupingBy(
+                    s -> source.input().estimate().partitionOf(s.row().keyHash())));
+  }
+
+  /** Takes the input with the most hot rows, of those that sampled any of the order. */
+  static Optional<OrderSample> find(
+      RewriteContext context, SparkPlan plan, List<Expression> columns, int keyCount) {
+    List<Candidate> candidates = new ArrayList<>();
+    for (Lineage.Source source : Lineage.trace(plan, columns)) {
+      for (ShuffleInput input : context.inputs()) {
+        if (input.stage() == source.shuffle()) {
+          input.sampler().ifPresent(s -> candidates.add(candidate(input, s, source.expressions())));
+        }
+      }
+    }
+    int needed = Math.min(columns.size(), keyCount + 1);
+    return candidates.stream()
+        .filter(candidate -> candidate.columns().size() >= needed)
+        .max(Comparator.comparingDouble(c -> context.largestOfHot(c.input().estimate().rows())))
+        .map(best -> new OrderSample(context, best));
+  }
+
+  private static Candidate candidate(
+      ShuffleInput input, KeySampleExec sampler, List<Expression> wanted) {
+    List<Expression> found = new ArrayList<>();
+    for (Expression column : wanted) {
+      int index = Exprs.indexOf(sampler.columns(), Exprs.bind(column, Plans.output(input.stage())));
+      if (index < 0) {
+        break;
+      }
+      found.add(new BoundReference(index, column.dataType(), true));
+    }
+    return new Candidate(input, sampler, found);
+  }
+
+  /** How many of the wanted columns the sample has. */
+  int columns() {
+    return source.columns().size();
+  }
+
+  void forEachIn(int hot, ObjDoubleConsumer<UnsafeRow> valuesAndWeight) {
+    for (KeySample.Weighted sampled : byPartition.getOrDefault(context.partition(hot), List.of())) {
+      source
+          .sampler()
+          .values(sampled.row())
+          .ifPresent(row -> valuesAndWeight.accept(select.apply(row).copy(), sampled.weight()));
+    }
+  }
+}

@@ -1,0 +1,388 @@
+package io.unskew.rewrite.window;
+
+import static io.unskew.compat.Exprs.concat;
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.analysis.FunctionTraits;
+import io.unskew.analysis.OrderSensitivity;
+import io.unskew.analysis.PlanTags;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.ShuffleOffer;
+import io.unskew.analysis.TieOrder;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Frames;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.cost.Estimate;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.exec.window.Carry;
+import io.unskew.exec.window.FrameNeeds;
+import io.unskew.exec.window.RangeWindowExec;
+import io.unskew.exec.window.Ranges;
+import io.unskew.exec.window.SortTiesExec;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import io.unskew.rewrite.aggregate.MergeGroups;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.IntToDoubleFunction;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.expressions.RowNumberLike;
+import org.apache.spark.sql.catalyst.expressions.RowOrdering;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.WindowExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.window.WindowExec;
+import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
+import org.apache.spark.sql.types.DecimalType;
+
+/**
+ * Evaluates a hot window partition in parallel.
+ *
+ * <pre>
+ *   Window <- Sort <- rows   =>   RangeWindow <- Sort <- shuffle by range of the order <- pieces
+ * </pre>
+ *
+ * <p>{@link RangeWindowExec} says why each row gets the value that it gets from plain Spark. A
+ * window that follows on the same order reuses the ranges. Aggregates of the whole partition need
+ * no order at all: they are computed once and attached.
+ */
+public final class WindowRewrite extends OperatorRewrite {
+
+  private final WindowExec window;
+  private final List<Expression> keys;
+
+  public WindowRewrite(WindowExec window, OperatorRewrite child) {
+    super(window, estimate(window, child), List.of(child));
+    this.window = window;
+    this.keys = list(window.partitionSpec());
+  }
+
+  private static boolean needsNoOrder(WindowExec window) {
+
+    return Frames.windowsOf(window).stream()
+        .allMatch(
+            each ->
+                Frames.isWholePartition(each)
+                    && each.windowFunction() instanceof AggregateExpression aggregate
+                    && canAttach(aggregate.aggregateFunction(), window));
+  }
+
+  /**
+   * An aggregation merges states, which a user's window function need not support, and checks a
+   * wide decimal for overflow at every row, which a window does not.
+   */
+  private static boolean canAttach(AggregateFunction function, WindowExec window) {
+    if (RowOrder.withinKey(window).isEmpty()) {
+      boolean addsDecimals =
+          (function instanceof Sum || function instanceof Average)
+              && function.dataType() instanceof DecimalType;
+      return addsDecimals
+          ? FunctionTraits.of(function).isExact()
+          : !(function instanceof UserDefinedExpression);
+    }
+    FunctionTraits traits = FunctionTraits.of(function);
+    return traits.state() == FunctionTraits.State.ONE_VALUE
+        ? traits.repeatsExactly()
+        : traits.isExact();
+  }
+
+  private static Estimate estimate(WindowExec window, OperatorRewrite child) {
+    Estimate input = child.estimate();
+    boolean sorts = child.node() instanceof SortExec;
+    double comparison =
+        !sorts || window.orderSpec().isEmpty()
+            ? 0
+            : window.partitionSpec().isEmpty()
+                ? OperatorCosts.PREFIX_COMPARISON
+                : OperatorCosts.KEYED_COMPARISON;
+    boolean isPresorted = sorts && arrivesSorted(child.node().children().head());
+    List<WindowExpression> windows = Frames.windowsOf(window);
+    IntToDoubleFunction frames =
+        p ->
+            OperatorCosts.FRAME_ROW
+                * windows.stream().mapToDouble(each -> rowsPerFrame(each, input.rows()[p])).sum();
+    double divided =
+        needsNoOrder(window)
+            ? OperatorCosts.ATTACH
+            : sorts ? OperatorCosts.RANGE_WINDOW : OperatorCosts.RANGE_WINDOW / 2;
+    return input.plus(
+        p -> {
+          double log2 = isPresorted ? 2 : Math.log1p(input.rows()[p]) / Math.log(2);
+          return input.rows()[p]
+              * (comparison * log2 + OperatorCosts.WINDOW + frames.applyAsDouble(p));
+        },
+        p -> input.rows()[p] * (divided + frames.applyAsDouble(p)));
+  }
+
+  /** Spark's sort compares rows that are in order, as events often are, about twice each. */
+  private static boolean arrivesSorted(SparkPlan node) {
+    return Plans.rowWiseInput(node)
+        .map(WindowRewrite::arrivesSorted)
+        .orElseGet(
+            () ->
+                ShuffleInput.of(node)
+                    .flatMap(ShuffleInput::sampler)
+                    .filter(KeySampleExec::looksSorted)
+                    .isPresent());
+  }
+
+  /** Spark aggregates a frame anew for every row, unless the frame only grows. */
+  private static double rowsPerFrame(WindowExpression window, double rows) {
+    if (Frames.startsAtFirstRow(window)
+        || (Frames.isRange(window) && !Frames.endsAtLastRow(window))) {
+      return 1;
+    } else if (Frames.endsAtLastRow(window)) {
+      return rows / 2;
+    }
+    SpecifiedWindowFrame frame = Frames.of(window);
+    double width = 1.0 + Frames.rowOffset(frame.upper()) - Frames.rowOffset(frame.lower());
+    return Math.min(rows, Math.max(1, width));
+  }
+
+  @Override
+  protected Optional<Refusal> check(RewriteContext context) {
+    List<Expression> read = concat(list(window.expressions()), RowOrder.keysAndOrder(window));
+    boolean showsEarlierSort =
+        PlanTags.isSortedBeforeShuffle(window, RowOrder.keysAndOrder(window))
+            && (sharesRegion(context)
+                || !Frames.windowsOf(window).stream().allMatch(OrderSensitivity::ignoresTies));
+    return Refusal.first(
+        context.checkOn(Settings.WINDOW),
+        Refusal.when(
+            Plans.hasExpression(window, PlanExpression.class::isInstance),
+            Reason.UNSUPPORTED_FUNCTION,
+            "a subquery in a window"),
+        child().node() instanceof WindowGroupLimitExec limit
+            ? LateGroupLimit.check(window, limit)
+            : Optional.empty(),
+        Refusal.when(showsEarlierSort, Reason.ORDER_RELIED_ON, "a sort before the window"),
+        context.repeatability(window.child()).check(read),
+        checkPlainCalls(),
+        attaches(context) ? child().checkRerunnable(keys) : checkRanges(context));
+  }
+
+  private Optional<Refusal> checkPlainCalls() {
+    return Exprs.collect(list(window.expressions()), AggregateExpression.class).stream()
+        .filter(call -> call.isDistinct() || call.filter().isDefined())
+        .findFirst()
+        .map(
+            call ->
+                new Refusal(
+                    Reason.UNSUPPORTED_FUNCTION,
+                    call.aggregateFunction().prettyName() + " with DISTINCT or FILTER"));
+  }
+
+  private Optional<Refusal> checkRanges(RewriteContext context) {
+    int ranges = Arrays.stream(context.piecesFor(estimate())).max().orElse(1);
+    return Refusal.first(
+        ShuffleOffer.of(context.inputs()).checkBlockOrder(),
+        FrameAnalysis.check(window, context.largestOfHot(estimate().rows()), ranges));
+  }
+
+  @Override
+  public Pieces build(RewriteContext context, int[] wanted) {
+    Pieces evaluated = attaches(context) ? attachTotals(context) : evaluateRanges(context);
+    return child().node() instanceof WindowGroupLimitExec limit
+        ? LateGroupLimit.apply(window, limit, evaluated)
+        : evaluated;
+  }
+
+  private boolean attaches(RewriteContext context) {
+    return needsNoOrder(window) && attachingKeepsOrder(context);
+  }
+
+  /** Attaching neither sorts the rows nor aggregates them in their order. */
+  private boolean attachingKeepsOrder(RewriteContext context) {
+    TieOrder ties = context.ties();
+    Predicate<Expression> showsOrder =
+        function ->
+            FunctionTraits.of(function).picksByOrder()
+                || (ties.repeatsEveryBit() && !FunctionTraits.of(function).repeatsExactly());
+    return !ties.isKept(child().node())
+        || !((ties.isKept(window) && !RowOrder.withinKey(window).isEmpty())
+            || Frames.windowsOf(window).stream().map(Frames::function).anyMatch(showsOrder));
+  }
+
+  private Pieces attachTotals(RewriteContext context) {
+    // Every piece reads the totals of all keys in its partition.
+    int[] deserved = context.piecesFor(estimate());
+    double[] groups = estimate().onePerKey().rows();
+    int[] pieces =
+        context.each(
+            hot -> {
+              int p = context.partition(hot);
+              return context.isForced()
+                  ? deserved[hot]
+                  : (int) Math.min(deserved[hot], 1 + 2 * estimate().rows()[p] / groups[p]);
+            });
+    Pieces input = child().build(context, pieces);
+
+    if (!input.isWhole()) {
+      input = input.dividedBy(Technique.ATTACHED_AGGREGATE);
+    }
+    List<WindowExpression> windows = Frames.windowsOf(window);
+    List<AggregateExpression> functions =
+        windows.stream().map(each -> (AggregateExpression) each.windowFunction()).toList();
+
+    MergeGroups merge =
+        new MergeGroups(context, pieces, context.whole(), context.mostGroups(keys.size()));
+    Pieces attached = merge.attach(input, keys, functions);
+
+    List<Attribute> totals =
+        attached.output().subList(input.output().size(), attached.output().size());
+    List<NamedExpression> output = new ArrayList<>(input.output());
+    for (Expression result : Exprs.plain(list(window.windowExpression()))) {
+      UnaryOperator<Expression> useTotal =
+          e -> e instanceof WindowExpression each ? totals.get(windows.indexOf(each)) : e;
+      output.add((NamedExpression) Exprs.replace(result, useTotal));
+    }
+    return attached.with(Plans.project(output, attached.plan()));
+  }
+
+  private Pieces evaluateRanges(RewriteContext context) {
+    FrameNeeds needs = FrameAnalysis.of(window);
+    int[] pieces = context.piecesFor(estimate());
+    Pieces input = child().build(context, pieces);
+    boolean isRanged = input.ranges().filter(ranges -> sameKeys(ranges.keys())).isPresent();
+    Pieces sorted = isRanged ? input : sortRanges(context, input, pieces, needs);
+    if (needs.running().stream().anyMatch(function -> function.carry() == Carry.REPLAY)) {
+      sorted =
+          sorted
+              .dividedBy(Technique.SERIAL_CARRY)
+              .costing(0, context.largestOfHot(estimate().rows()) * OperatorCosts.SERIAL_CARRY);
+    }
+    List<SortOrder> ordering = concat(Exprs.ascending(keys), RowOrder.withinKey(window));
+    var spec = new RangeWindowExec.Spec(window, needs, sorted.ranges().orElseThrow(), ordering);
+    return sorted
+        .with(new RangeWindowExec(spec, sorted.plan()))
+        .ranged(sorted.ranges())
+        .costing(2, 0);
+  }
+
+  private boolean sameKeys(List<Expression> others) {
+    return others.size() == keys.size()
+        && others.stream().allMatch(other -> Exprs.indexOf(keys, other) >= 0);
+  }
+
+  private Pieces sortRanges(RewriteContext context, Pieces input, int[] pieces, FrameNeeds needs) {
+    List<SortOrder> order = RowOrder.withinKey(window);
+    boolean keepsTies = context.ties().isKept(child().node());
+    long rowsPerRange =
+        (long) (context.largestOfHot(estimate().rows()) / Arrays.stream(pieces).max().orElse(1));
+    Pieces asOneChain =
+        input.ranged(
+            Optional.of(
+                new Ranges(keys, List.of(new Ranges.Chain(0, input.size())), rowsPerRange)));
+    if (keepsTies
+        && keys.isEmpty()
+        && needs.canSplitTies()
+        && order.stream().allMatch(by -> by.child().foldable())) {
+      // All rows tie, so consecutive pieces are ranges already.
+      return asOneChain.dividedBy(Technique.ORDER_RANGES);
+    }
+    Optional<OrderSample> sample =
+        OrderSample.find(context, window.child(), RowOrder.keysAndOrder(window), keys.size());
+    if (sample.isEmpty()) {
+      return asOneChain.unless(
+          Optional.of(new Refusal(Reason.INDIVISIBLE, "the window's order was not sampled")));
+    }
+    RangeCuts cuts =
+        new RangeCuts(context, window, sample.get(), order, input, pieces, needs.canSplitTies());
+    // The piece and the place in it, which is where plain Spark would have the row.
+    Alias position = Exprs.alias(new MonotonicallyIncreasingID(), "position");
+    List<NamedExpression> numbered = concat(input.output(), List.of(position));
+    Supplier<Pieces> routed =
+        (keepsTies ? input.with(Plans.project(numbered, input.plan())) : input)
+            .reshuffle(
+                "by range of [" + Exprs.names(order) + "]",
+                cuts.counts(),
+                BlockOrder.ARRIVAL,
+                cuts.router)
+            .dividedBy(Technique.ORDER_RANGES)
+            .costing(0, context.largestOfHot(estimate().piecewiseNanos()) * cuts.excessShare())
+            .share(context);
+    List<SortOrder> total = new ArrayList<>(order);
+    if (keepsTies) {
+      total.removeIf(by -> by.child().foldable());
+      total.add(Exprs.ascending(position.toAttribute()));
+    } else if (showsTies(context)) {
+      total.addAll(tieBreakers(context, order));
+    }
+    List<SortOrder> keyed = concat(Exprs.ascending(keys), total);
+    // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
+    List<Pieces> parts = new ArrayList<>();
+    sortPieces(routed, cuts.rangeCounts, new int[pieces.length], total).ifPresent(parts::add);
+    sortPieces(routed, cuts.restCounts, cuts.rangeCounts, keyed).ifPresent(parts::add);
+    Pieces sorted = Pieces.concat(parts.get(0).output(), parts);
+    Ranges ranges = new Ranges(keys, cuts.chains, rowsPerRange);
+    SparkPlan rows = keepsTies ? Plans.project(input.output(), sorted.plan()) : sorted.plan();
+    return sorted.with(rows).ranged(Optional.of(ranges));
+  }
+
+  private static Optional<Pieces> sortPieces(
+      Supplier<Pieces> routed, int[] counts, int[] skipped, List<SortOrder> order) {
+    if (Arrays.stream(counts).sum() == 0) {
+      return Optional.empty();
+    }
+    Pieces all = routed.get();
+    int[] starts = all.starts();
+    int[] pieces =
+        IntStream.range(0, counts.length)
+            .flatMap(
+                hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + skipped[hot] + i))
+            .toArray();
+    return Optional.of(all.with(SortTiesExec.sorted(order, all.pick(pieces)), counts));
+  }
+
+  /** Whether a range that is sorted again, after a failure, must leave its ties as before. */
+  private boolean showsTies(RewriteContext context) {
+    return sharesRegion(context)
+        || !Frames.windowsOf(window).stream()
+            .allMatch(
+                each ->
+                    OrderSensitivity.ignoresTies(each)
+                        || each.windowFunction() instanceof RowNumberLike);
+  }
+
+  private boolean sharesRegion(RewriteContext context) {
+    return context.region().exists(node -> node != window && Plans.needsDistribution(node));
+  }
+
+  private List<SortOrder> tieBreakers(RewriteContext context, List<SortOrder> order) {
+    List<SortOrder> total = new ArrayList<>();
+    for (Attribute column : context.repeatability(window.child()).stableColumns()) {
+      if (RowOrdering.isOrderable(column.dataType())
+          && Exprs.indexOf(Exprs.keysOf(order), column) < 0
+          && Exprs.indexOf(keys, column) < 0) {
+        total.add(Exprs.ascending(column));
+      }
+    }
+    return total;
+  }
+}

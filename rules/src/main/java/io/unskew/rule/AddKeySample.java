@@ -1,0 +1,53 @@
+package io.unskew.rule;
+
+import static io.unskew.compat.Scala.optional;
+import static io.unskew.compat.Scala.seq;
+
+import io.unskew.analysis.Lineage;
+import io.unskew.compat.Plans;
+import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.exec.sample.SampleWish;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.ColumnarRule;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+
+/**
+ * Puts a {@link KeySampleExec} under each new stage's exchange that {@link PrepareStages} chose.
+ */
+public final class AddKeySample extends GuardedRule {
+  private AddKeySample(SparkSession session) {
+    super(session);
+  }
+
+  /** This is the only hook that gets a stage together with its exchange. */
+  public static ColumnarRule asColumnarRule(SparkSession session) {
+    return new ColumnarRule() {
+      @Override
+      public Rule<SparkPlan> postColumnarTransitions() {
+        return new AddKeySample(session);
+      }
+    };
+  }
+
+  @Override
+  SparkPlan rewrite(SparkPlan plan) {
+    if (!(plan instanceof ShuffleExchangeExec exchange)) {
+      return plan;
+    }
+    Optional<SampleWish> wish = optional(plan.getTagValue(PrepareStages.SAMPLE));
+    Optional<List<Expression>> keys =
+        Plans.hashKeys(exchange.outputPartitioning())
+            .filter(found -> found.stream().allMatch(Lineage::isCheap));
+    if (wish.isEmpty() || keys.isEmpty()) {
+      return plan;
+    }
+    int partitions = exchange.outputPartitioning().numPartitions();
+    return plan.withNewChildren(
+        seq(List.of(KeySampleExec.over(exchange.child(), keys.get(), partitions, wish.get()))));
+  }
+}

@@ -1,0 +1,107 @@
+package io.unskew.rule;
+
+import io.unskew.analysis.FunctionTraits;
+import io.unskew.analysis.Lineage;
+import io.unskew.analysis.OrderSensitivity;
+import io.unskew.analysis.PlanTags;
+import io.unskew.analysis.RowOrder;
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Frames;
+import io.unskew.compat.Plans;
+import io.unskew.exec.sample.SampleWish;
+import io.unskew.rewrite.join.HashChoice;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.exchange.Exchange;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.window.WindowExec;
+
+/**
+ * Sees the whole plan with its exchanges, which the later hooks do not. It notes what follows each
+ * stage, and which shuffles are worth sampling, for what.
+ */
+public final class PrepareStages extends GuardedRule {
+  static final TreeNodeTag<SampleWish> SAMPLE = new TreeNodeTag<>("unskew.sample");
+
+  /** Keeps the walk linear under any number of windows. The lowest ones come first. */
+  private static final int MAX_SAMPLED_COLUMNS = 32;
+
+  public PrepareStages(SparkSession session) {
+    super(session);
+  }
+
+  @Override
+  SparkPlan rewrite(SparkPlan plan) {
+    if (!isStreaming(plan)) {
+      PlanTags.FEEDS_EXCHANGE.set(plan, false);
+      visit(plan, Optional.empty(), false);
+    }
+    return plan;
+  }
+
+  /** {@code wish} is empty unless an operator above, in this stage, works by key. */
+  private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
+    boolean isExchange = node instanceof Exchange;
+    if (node instanceof ShuffleExchangeExec exchange) {
+      wish.filter(wanted -> wanted.measuresBytes() || canBeHot(exchange))
+          .ifPresent(wanted -> node.setTagValue(SAMPLE, wanted));
+    }
+    Optional<SampleWish> own =
+        isExchange
+            ? Optional.empty()
+            : wish.or(
+                () ->
+                    Optional.of(SampleWish.KEYS_ONLY)
+                        .filter(unused -> Plans.needsDistribution(node)));
+    boolean isPickedBelow = OrderSensitivity.isPickedBelow(node, isOrderPicked);
+    for (SparkPlan child : Plans.children(node)) {
+      PlanTags.FEEDS_EXCHANGE.set(child, isExchange);
+      PlanTags.ORDER_PICKED_LATER.set(child, isExchange && isPickedBelow);
+      visit(child, own.map(above -> wishOf(node, child, above)), isPickedBelow);
+    }
+  }
+
+  private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
+    Stream<Expression> own =
+        node instanceof WindowExec window ? RowOrder.keysAndOrder(window).stream() : Stream.empty();
+    List<Expression> columns =
+        Stream.concat(own, above.columns().stream())
+            .flatMap(column -> Lineage.inTermsOf(child, node, column).stream())
+            .distinct()
+            .limit(MAX_SAMPLED_COLUMNS)
+            .toList();
+    return new SampleWish(
+        columns,
+        Plans.isShuffledJoin(node)
+            ? HashChoice.mayHash((BaseJoinExec) node, child)
+            : above.measuresBytes(),
+        above.measuresKeys() || attachesResults(node));
+  }
+
+  private static boolean attachesResults(SparkPlan node) {
+    return node instanceof WindowExec window
+        ? Frames.windowsOf(window).stream().allMatch(Frames::isWholePartition)
+        : Aggregates.isKnown(node)
+            && Aggregates.functions((BaseAggregateExec) node).stream()
+                .anyMatch(FunctionTraits::selectsByRank);
+  }
+
+  /** Partial aggregates of fixed size are one small row a group from each map task. */
+  private static boolean canBeHot(ShuffleExchangeExec exchange) {
+    SparkPlan child = exchange.child();
+    boolean isCombined =
+        Aggregates.isKnown(child)
+            && !Plans.needsDistribution(child)
+            && Aggregates.functions((BaseAggregateExec) child).stream()
+                .allMatch(DeclarativeAggregate.class::isInstance);
+    return !isCombined;
+  }
+}
