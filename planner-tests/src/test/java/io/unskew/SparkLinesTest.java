@@ -53,7 +53,7 @@ class SparkLinesTest {
   @Test
   void seesARepartitionThatSparkDeletes() {
     Comparison.of("SELECT /*+ REPARTITION(k) */ * FROM facts JOIN dims USING (k) LIMIT 1000")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   /** Spark's MERGE gives its target this column, and counts each row's matches in one task. */
@@ -67,11 +67,11 @@ class SparkLinesTest {
 
   /** The default from 4.3. The aggregate then needs its keys in order, which ranges do not give. */
   @Test
-  void leavesAnOrderedAggregateThatSparkMadeSortBased() {
+  void keepsTheOrderOfAnAggregateThatSparkMadeSortBased() {
     Comparison.of(
             "SELECT k, sum(f), max(n) FROM (SELECT k, f, lag(id) OVER (PARTITION BY k ORDER BY ts, id) n FROM facts) GROUP BY k")
         .with("spark.sql.execution.replaceHashWithSortAgg", true)
-        .isDeclined(Reason.ORDER_RELIED_ON);
+        .isRewritten(Technique.ORDER_RANGES);
   }
 
   @Test

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
+import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
 import java.util.List;
@@ -101,7 +102,7 @@ class AggregateTest {
                     .sortWithinPartitions("t", "id")
                     .groupBy("k")
                     .agg(expr("struct(" + functions + ")")))
-        .isDeclined(Reason.ORDER_RELIED_ON);
+        .isRewritten(Technique.ORDER_RANGES);
   }
 
   @Test
@@ -119,11 +120,11 @@ class AggregateTest {
   }
 
   @Test
-  void doesNotSaltOnAValueThatCouldChange() {
+  void verifiesASaltThatCouldChange() {
     Comparison.of(
             "SELECT k, count(DISTINCT r) FROM "
                 + "(SELECT /*+ REPARTITION(k) */ k, rand(1) AS r FROM facts) GROUP BY k")
-        .isDeclined(Reason.UNREPEATABLE_INPUT);
+        .isVerified();
   }
 
   /** The sum of squares. */

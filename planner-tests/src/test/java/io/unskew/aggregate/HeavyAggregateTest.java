@@ -163,14 +163,13 @@ class HeavyAggregateTest {
 
   @Test
   void leavesAListAlone() {
-    Comparison.of("SELECT s, sort_array(collect_list(v)) FROM facts GROUP BY s")
+    Comparison.of("SELECT s, size(collect_list(v)) FROM facts GROUP BY s")
         .isDeclined(Reason.RESULT_IS_ONE_ROW);
   }
 
   @Test
-  void doesNotPassTwiceOverValuesThatCouldChange() {
-    Comparison.of("SELECT median(r) FROM (SELECT rand(1) AS r FROM facts)")
-        .isDeclined(Reason.UNREPEATABLE_INPUT);
+  void verifiesValuesThatCouldChangeBetweenTwoPasses() {
+    Comparison.of("SELECT median(r) FROM (SELECT rand(1) AS r FROM facts)").isVerified();
   }
 
   @Test

@@ -8,6 +8,7 @@ import static io.unskew.decision.Technique.TILES;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
@@ -15,8 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.api.java.UDF2;
 import org.apache.spark.sql.types.DataTypes;
@@ -233,15 +232,15 @@ class JoinTest {
   }
 
   @Test
-  void leavesALayoutThatTheQueryAskedFor() {
+  void restoresALayoutThatTheQueryAskedFor() {
     Comparison.of("SELECT /*+ REPARTITION(k) */ * FROM facts JOIN dims USING (k) LIMIT 1000")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test
-  void doesNotPassTwiceOverRowsThatCouldChange() {
+  void verifiesRowsThatCouldChangeBetweenTwoPasses() {
     String sampled = "(SELECT k, v AS x FROM facts WHERE rand(1) < 0.9)";
-    Comparison.of(join("LEFT", DIMS, sampled, "l.k = r.k")).isDeclined(Reason.UNREPEATABLE_INPUT);
+    Comparison.of(join("LEFT", DIMS, sampled, "l.k = r.k")).isVerified();
   }
 
   @Test
@@ -275,11 +274,17 @@ class JoinTest {
   }
 
   @Test
-  void hashesNothingInAnRddThatMayBeCoalesced() {
-    Dataset<Row> joined = Sessions.unskew().sql("SELECT id, w FROM facts JOIN dims USING (k)");
-    joined.queryExecution().toRdd().count();
-    assertThat(joined.queryExecution().executedPlan().toString())
-        .contains("UnskewJoin")
-        .doesNotContain("ShuffledHashJoin");
+  void hashesNothingUnderACoalesce() {
+    Comparison joined =
+        Comparison.of("SELECT /*+ COALESCE(2) */ id, w FROM facts JOIN dims USING (k)");
+    assertThat(joined.isRewritten().plan()).doesNotContain("ShuffledHashJoin");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"EXCEPT", "INTERSECT"})
+  void oneMatchDecidesForAllIdenticalRows(String operator) {
+    String rows = "SELECT IF(id %% 20 < 19, NULL, id %% %d) FROM range(0, 2000, 1, 4)";
+    Comparison.of(rows.formatted(500) + " " + operator + " " + rows.formatted(100))
+        .isRewritten(Technique.DISTINCT_KEYS);
   }
 }

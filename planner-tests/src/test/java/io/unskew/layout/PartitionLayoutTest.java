@@ -15,14 +15,14 @@ import org.junit.jupiter.api.Test;
 /** Queries that can see which rows share a partition. */
 class PartitionLayoutTest {
   @Test
-  void leavesARepartitionAboveAnExpressionThatReadsPartitionNumbers() {
+  void restoresARepartitionAboveAnExpressionThatReadsPartitionNumbers() {
     Comparison.of(
             "SELECT /*+ REPARTITION(3, k) */ * FROM (SELECT k, spark_partition_id() >= 0 FROM facts JOIN dims USING (k))")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test
-  void leavesARepartitionWhosePartitionNumbersAreRead() {
+  void restoresARepartitionWhosePartitionNumbersAreRead() {
     Comparison.of(
             """
         SELECT p, sum(n)
@@ -30,7 +30,7 @@ class PartitionLayoutTest {
               FROM (SELECT rank() OVER (PARTITION BY k ORDER BY id) AS n
                     FROM (SELECT /*+ REPARTITION(3, k) */ * FROM facts)))
         GROUP BY p""")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test

@@ -11,7 +11,7 @@ import static org.apache.spark.sql.functions.monotonically_increasing_id;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Decision;
-import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
 import io.unskew.report.DecisionLog;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
@@ -80,7 +80,7 @@ class RelianceTest {
                     .mapPartitions(describe, Encoders.STRING())
                     .groupBy("value")
                     .count())
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @ParameterizedTest
@@ -103,7 +103,9 @@ class RelianceTest {
             session.catalog().dropTempView("cached");
           }
         });
-    assertThat(log.recent().stream().anyMatch(Decision::isApplied)).isEqualTo(mayChangeLayout);
+    // By default Spark 3.5 plans a cache without adaptive execution.
+    assertThat(log.recent().stream().anyMatch(Decision::isApplied))
+        .isEqualTo(mayChangeLayout || !session.version().startsWith("3."));
   }
 
   @Test

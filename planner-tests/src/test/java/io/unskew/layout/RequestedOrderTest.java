@@ -52,7 +52,7 @@ class RequestedOrderTest {
         GROUP BY t ORDER BY t"""
       })
   void keepsADroppedOrderByWhoseKeyIsNotSelected(String sql) {
-    Comparison.of(sql).inOrder().isDeclined(Reason.ORDER_RELIED_ON);
+    Comparison.of(sql).inOrder().isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test

@@ -147,7 +147,7 @@ class TiesTest {
                   "SELECT id, lag(id) OVER (PARTITION BY k ORDER BY k2) FROM sorted_cache");
             })
         .isDeclined(Reason.ORDER_RELIED_ON);
-    Sessions.plain().catalog().clearCache();
+    Sessions.inBoth(session -> session.catalog().clearCache());
   }
 
   @ParameterizedTest

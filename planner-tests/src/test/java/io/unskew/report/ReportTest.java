@@ -219,9 +219,7 @@ class ReportTest {
     Dataset<Row> cached = session.sql(HotQuery.SQL).cache();
     cached.collectAsList();
     cached.unpersist(true);
-    assertThat(onlyRow().<String>getAs("detail"))
-        .contains("cached result", isSpark3 ? "" : mayChange);
-    assertThat(onlyRow().<Integer>getAs("splits")).isNull();
+    assertThat(onlyRow().<String>getAs("detail")).contains("restored layout");
   }
 
   @ParameterizedTest

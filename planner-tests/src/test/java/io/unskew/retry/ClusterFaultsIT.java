@@ -134,7 +134,7 @@ class ClusterFaultsIT {
               ? faults
               : List.of(faults.get((phase + name.length()) % faults.size()))) {
         int unfinished = UNFINISHED_TASKS.get();
-        assertThat(run(sql, once(phase, () -> fault)))
+        assertThat(run(sql, FaultInjector.once(phase, () -> fault)))
             .as("%s in stage %d", fault, phase)
             .isEqualTo(expected);
         Eventually.holds(
@@ -157,7 +157,8 @@ class ClusterFaultsIT {
           context.cancelJobGroup("doomed");
           return Fault.TASK_STALLS;
         };
-    assertThatThrownBy(() -> run(sql, once(phase, cancel))).hasMessageContaining("cancelled");
+    assertThatThrownBy(() -> run(sql, FaultInjector.once(phase, cancel)))
+        .hasMessageContaining("cancelled");
     context.clearJobGroup();
     Eventually.holds(
         "no job or task is left",
@@ -166,11 +167,6 @@ class ClusterFaultsIT {
                 && Arrays.stream(context.statusTracker().getExecutorInfos())
                     .allMatch(executor -> executor.numRunningTasks() == 0));
     TALLY.add("CANCELLED");
-  }
-
-  private static IntFunction<Fault> once(int phase, Supplier<Fault> fault) {
-    Set<Integer> seen = new HashSet<>();
-    return stage -> seen.add(stage) && seen.size() == phase + 1 ? fault.get() : Fault.NONE;
   }
 
   private static List<String> run(String sql, IntFunction<Fault> faults) {

@@ -6,8 +6,11 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -88,5 +91,11 @@ public final class FaultInjector implements SparkPlugin {
         case TASK_STALLS -> Thread.sleep(Duration.ofMinutes(10).toMillis());
       }
     }
+  }
+
+  /** A fault for the stage that is the n-th to ask. */
+  static IntFunction<Fault> once(int phase, Supplier<Fault> fault) {
+    Set<Integer> seen = new HashSet<>();
+    return stage -> seen.add(stage) && seen.size() == phase + 1 ? fault.get() : Fault.NONE;
   }
 }

@@ -2,12 +2,12 @@ package io.unskew.retry;
 
 import static org.apache.spark.sql.functions.udaf;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
@@ -88,11 +88,8 @@ class RepeatabilityTest {
                   .mapPartitions(numbered, Encoders.LONG())
                   .selectExpr("rank() OVER (ORDER BY value)");
             });
-    if (isShuffled) {
-      comparison.isDeclined(Reason.UNREPEATABLE_INPUT);
-    } else {
-      comparison.isRewritten(Technique.ORDER_RANGES);
-    }
+    assertThat(comparison.isRewritten(Technique.ORDER_RANGES).plan().contains("VerifyRetries"))
+        .isEqualTo(isShuffled);
   }
 
   @Test
@@ -100,7 +97,7 @@ class RepeatabilityTest {
     Comparison.of(
             """
         SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a LEFT JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts""")
-        .isDeclined(Reason.UNREPEATABLE_INPUT);
+        .isDeclined(Reason.UNSUPPORTED_OPERATOR);
   }
 
   @ParameterizedTest
@@ -113,11 +110,9 @@ class RepeatabilityTest {
         "SELECT k2, s COLLATE UTF8_LCASE AS x FROM facts GROUP BY 1, 2",
         "SELECT k2, sum(f) OVER (PARTITION BY k2) AS x FROM facts"
       })
-  void doesNotRouteByAValueWhoseBytesDependOnArrival(String rows) {
-    Comparison comparison =
-        Comparison.of("SELECT rank() OVER (PARTITION BY k2 ORDER BY x) > 0 FROM (" + rows + ")")
-            .compare();
-    assertThat(comparison.decisions())
-        .anyMatch(made -> made.reason().equals(Optional.of(Reason.UNREPEATABLE_INPUT)));
+  void verifiesAValueWhoseBytesDependOnArrival(String rows) {
+    assumeFalse(rows.contains("COLLATE") && Sessions.plain().version().startsWith("3."));
+    Comparison.of("SELECT rank() OVER (PARTITION BY k2 ORDER BY x) > 0 FROM (" + rows + ")")
+        .isVerified();
   }
 }

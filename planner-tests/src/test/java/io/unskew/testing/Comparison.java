@@ -70,13 +70,22 @@ public final class Comparison {
     return this;
   }
 
-  /** Asserts the same answer, from Spark's own plan, for this reason. */
+  /** Asserts the same answer, from a rewrite that watches for a retry with other rows. */
+  public Comparison isVerified() {
+    assertThat(isRewritten().plan).contains("VerifyRetries");
+    return this;
+  }
+
+  /**
+   * Asserts the same answer, and this refusal. Operators below the refused one may still be split.
+   */
   public Comparison isDeclined(Reason reason) {
     compare();
     assertThat(decisions.stream().flatMap(made -> made.reason().stream()).toList())
         .as("reasons for %s, given %s", name, decisions)
         .contains(reason);
-    assertThat(plan).doesNotContain("Unskew");
+    assertThat(plan.lines().filter(line -> line.contains("Unskew")))
+        .allMatch(line -> line.contains("restored layout"));
     return this;
   }
 

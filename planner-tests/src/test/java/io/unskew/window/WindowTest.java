@@ -5,7 +5,6 @@ import static io.unskew.decision.Technique.ORDER_RANGES;
 import static io.unskew.decision.Technique.SERIAL_CARRY;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import java.util.List;
@@ -228,16 +227,16 @@ class WindowTest {
   }
 
   @Test
-  void leavesARepartitionThatReachesTheResult() {
+  void restoresARepartitionThatReachesTheResult() {
     Comparison.of(
             "SELECT id, rank() OVER (PARTITION BY k ORDER BY t) FROM (SELECT /*+ REPARTITION(k) */ * FROM facts)")
-        .isDeclined(Reason.LAYOUT_RELIED_ON);
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test
-  void doesNotRangeOnAnOrderThatCouldChange() {
+  void verifiesAnOrderThatCouldChange() {
     Comparison.of(
             "SELECT id, rank() OVER (PARTITION BY k ORDER BY r) FROM (SELECT *, rand(1) AS r FROM facts)")
-        .isDeclined(Reason.UNREPEATABLE_INPUT);
+        .isVerified();
   }
 }

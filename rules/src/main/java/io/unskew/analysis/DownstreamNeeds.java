@@ -24,6 +24,9 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.datasources.WriteFilesExec;
+import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.execution.exchange.REPARTITION_BY_COL$;
 import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
@@ -43,10 +46,12 @@ public record DownstreamNeeds(
     CLUSTERING,
     /** A user's function sees whole partitions. */
     USER_CODE,
-    /** Each partition becomes files. */
+    /** Each partition becomes a file that readers take together with all the others. */
     WRITE,
-    /** There are as many partitions as in Spark's plan, because the user gets an RDD. */
-    PARTITION_COUNT,
+    /** Each partition has the rows that it has in Spark's plan, as an RDD or a cache needs. */
+    SAME_PARTITIONS,
+    /** With that, the rows of each key are in the order that they have in Spark's plan. */
+    SAME_ORDER,
     /** If the query sorts the rows, they stay sorted. */
     REQUESTED_ORDER,
     /** An operator requires the order that it expects from this node. */
@@ -66,7 +71,7 @@ public record DownstreamNeeds(
                 || Plans.executionId(root.sparkContext()) < 0);
     Set<Need> needs =
         isLast ? EnumSet.of(Need.CLUSTERING, Need.REQUESTED_ORDER) : EnumSet.noneOf(Need.class);
-    set(needs, Need.PARTITION_COUNT, becomesRdd);
+    set(needs, Need.SAME_PARTITIONS, becomesRdd);
     set(needs, Need.TIE_ORDER, PlanTags.ORDER_PICKED_LATER.isOn(root));
     return new DownstreamNeeds(
         needs,
@@ -87,8 +92,29 @@ public record DownstreamNeeds(
     return needs.contains(need);
   }
 
-  public DownstreamNeeds objecting(Refusal why) {
-    return new DownstreamNeeds(needs, limit, sharedTasks, Optional.of(why));
+  public DownstreamNeeds and(Need... more) {
+    Set<Need> all = new HashSet<>(needs);
+    all.addAll(List.of(more));
+    return new DownstreamNeeds(all, limit, sharedTasks, objection);
+  }
+
+  /**
+   * These needs, with those that follow from a repartition in {@code region} that someone can see.
+   */
+  public DownstreamNeeds over(SparkPlan region) {
+    return !seesRepartition(region)
+        ? this
+        : has(Need.USER_CODE)
+            ? and(Need.SAME_PARTITIONS, Need.SAME_ORDER)
+            : and(Need.SAME_PARTITIONS);
+  }
+
+  private static boolean writesPlainFiles(SparkPlan node) {
+    return node instanceof WriteFilesExec write
+        && write.partitionColumns().isEmpty()
+        && write.bucketSpec().isEmpty()
+        && (write.fileFormat() instanceof ParquetFileFormat
+            || write.fileFormat() instanceof OrcFileFormat);
   }
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
@@ -118,7 +144,12 @@ public record DownstreamNeeds(
         below,
         Need.CLUSTERING,
         below.contains(Need.USER_CODE) || (has(Need.CLUSTERING) && !regroups));
-    set(below, Need.WRITE, has(Need.WRITE) || node instanceof WriteFilesExec);
+    set(below, Need.WRITE, !isOpaque(node) && (has(Need.WRITE) || writesPlainFiles(node)));
+    set(
+        below,
+        Need.SAME_PARTITIONS,
+        has(Need.SAME_PARTITIONS)
+            || (node instanceof MapInBatchExec batches && batches.isBarrier()));
     set(
         below,
         Need.REQUESTED_ORDER,
@@ -143,16 +174,16 @@ public record DownstreamNeeds(
     return node instanceof CartesianProductExec ? OptionalInt.of(most) : sharedTasks;
   }
 
-  private static Optional<Refusal> objectionOf(SparkPlan node) {
+  private Optional<Refusal> objectionOf(SparkPlan node) {
     // The samples of randomSplit are disjoint only if each sees the same sorted partitions.
-    if ((node instanceof SampleExec sample && PlanTags.SORTED.isOn(sample.child()))
-        || (Aggregates.isKnown(node) && OrderSensitivity.reliesOnOrder((BaseAggregateExec) node))) {
-      return Optional.of(new Refusal(Reason.ORDER_RELIED_ON, node.nodeName()));
-    }
+    boolean samplesByPosition =
+        node instanceof SampleExec sample && PlanTags.SORTED.isOn(sample.child());
+    boolean aggregatesInOrder =
+        !has(Need.SAME_ORDER)
+            && Aggregates.isKnown(node)
+            && OrderSensitivity.reliesOnOrder((BaseAggregateExec) node);
     return Refusal.when(
-        node instanceof MapInBatchExec batches && batches.isBarrier(),
-        Reason.LAYOUT_RELIED_ON,
-        "a barrier stage");
+        samplesByPosition || aggregatesInOrder, Reason.ORDER_RELIED_ON, node.nodeName());
   }
 
   private static boolean isOrderedAsWhole(SparkPlan node) {
@@ -166,8 +197,7 @@ public record DownstreamNeeds(
         Refusal.when(
             !region.exists(PlanTags.EXAMINED::isOn),
             Reason.DISABLED,
-            "while the query was planned"),
-        Refusal.when(seesRepartition(region), Reason.LAYOUT_RELIED_ON, ""));
+            "while the query was planned"));
   }
 
   private boolean seesRepartition(SparkPlan node) {
@@ -178,7 +208,11 @@ public record DownstreamNeeds(
       return true;
     }
     if (node instanceof ShuffleQueryStageExec stage) {
-      return Plans.isRepartition(stage.shuffle());
+      // Before plain files, a repartition by key alone is tuning. One with a number says how many
+      // files.
+      boolean isTuning =
+          has(Need.WRITE) && stage.shuffle().shuffleOrigin().equals(REPARTITION_BY_COL$.MODULE$);
+      return Plans.isRepartition(stage.shuffle()) && !isTuning;
     }
     List<SparkPlan> children = Plans.children(node);
     return IntStream.range(0, children.size())

@@ -7,18 +7,14 @@ import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
 import io.unskew.compat.Plans;
-import io.unskew.decision.Reason;
-import io.unskew.decision.Refusal;
 import io.unskew.exec.UnskewExec;
 import io.unskew.exec.sample.KeySampleExec;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -117,15 +113,9 @@ public final class Repeatability {
     return !rowsChange && changing.isEmpty();
   }
 
-  /** Refuses unless the rows, and these expressions over them, are repeatable. */
-  public Optional<Refusal> check(List<? extends Expression> expressions) {
-    Stream<String> changed =
-        expressions.stream()
-            .flatMap(e -> list(e.references().toSeq()).stream())
-            .filter(this::changes)
-            .map(Attribute::name);
-    return (rowsChange ? Optional.of("its rows") : changed.findFirst())
-        .map(what -> new Refusal(Reason.UNREPEATABLE_INPUT, what));
+  /** Whether a retry could change the rows, or these expressions over them. */
+  public boolean mayChange(List<? extends Expression> expressions) {
+    return rowsChange || expressions.stream().anyMatch(this::changes);
   }
 
   private boolean changes(Expression expression) {

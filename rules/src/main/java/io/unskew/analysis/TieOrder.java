@@ -54,8 +54,10 @@ public final class TieOrder {
    * Examines a region.
    *
    * @param isPicked whether an operator after the region picks among its rows by their order
+   * @param keepsEachKey whether the region's own rows must come out in Spark's order
    */
-  public TieOrder(SparkPlan root, List<ShuffleInput> inputs, boolean isPicked) {
+  public TieOrder(
+      SparkPlan root, List<ShuffleInput> inputs, boolean isPicked, boolean keepsEachKey) {
     this.inputs = inputs;
     this.hasOneMapTask =
         inputs.stream()
@@ -64,7 +66,9 @@ public final class TieOrder {
     refuseIf(
         isPicked && hasOneMapTask && !isOnePartition,
         "a later operator picks by the order of all keys");
-    visit(root, isPicked && isOnePartition && hasOrder(root, List.of()));
+    List<Expression> restoredOrder =
+        keepsEachKey ? Exprs.keysOf(list(root.outputOrdering())) : List.of();
+    visit(root, (keepsEachKey || (isPicked && isOnePartition)) && hasOrder(root, restoredOrder));
   }
 
   /** Refuses a region whose order no parallel plan can keep. */
@@ -108,10 +112,13 @@ public final class TieOrder {
       keepsInput = picks && hasOrder(window.child(), RowOrder.keysAndOrder(window));
     } else if (Aggregates.isKnown(node)) {
       keepsInput = keepsInput((BaseAggregateExec) node, isKept);
-      mergesInOrder |= keepsInput;
+      mergesInOrder |= keepsInput || OrderSensitivity.reliesOnOrder((BaseAggregateExec) node);
     } else if (isKept && node instanceof SortExec sort) {
       mergesInOrder |= sort.global();
       checkStable(sort);
+      keepsInput =
+          !PlanTags.SORTED.isOn(sort)
+              || hasOrder(sort.child(), Exprs.keysOf(list(sort.sortOrder())));
     }
     Optional<SparkPlan> mapped = Plans.rowWiseInput(node);
     for (SparkPlan child : mapped.map(List::of).orElse(children)) {
@@ -132,9 +139,13 @@ public final class TieOrder {
                 f ->
                     FunctionTraits.of(f).picksByOrder()
                         || (hasOneMapTask && !FunctionTraits.of(f).repeatsExactly()));
-    return picks
-        && (isKept || Plans.needsDistribution(node))
-        && hasOrder(child, Exprs.plain(list(aggregate.groupingExpressions())));
+    // Over rows that the query sorted, the aggregate insists on ranges, which keep all of their
+    // order.
+    List<Expression> alike =
+        OrderSensitivity.reliesOnOrder(aggregate)
+            ? rowsOf(child).within()
+            : Exprs.plain(list(aggregate.groupingExpressions()));
+    return picks && (isKept || Plans.needsDistribution(node)) && hasOrder(child, alike);
   }
 
   /** Whether the rows have an order to keep, among those of a key that agree on {@code alike}. */
@@ -222,7 +233,7 @@ public final class TieOrder {
       return concat(without(below, keys), ifFiner(list(join.leftKeys())));
     } else if (Aggregates.isKnown(node) && node instanceof BaseAggregateExec aggregate) {
       return OrderSensitivity.reliesOnOrder(aggregate) && !Plans.needsDistribution(node)
-          ? below
+          ? List.of()
           : ifFiner(List.copyOf(Exprs.attributes(list(aggregate.groupingExpressions()))));
     }
     return below;

@@ -121,10 +121,14 @@ public final class Exprs {
 
   /** The outermost sub-expressions of a type. */
   public static <T> List<T> collect(List<? extends Expression> roots, Class<T> type) {
-    List<T> found = new ArrayList<>();
+    return outermost(roots, type::isInstance).stream().map(type::cast).toList();
+  }
+
+  public static List<Expression> outermost(
+      List<? extends Expression> roots, Predicate<Expression> test) {
+    List<Expression> found = new ArrayList<>();
     for (Expression root : roots) {
-      found.addAll(
-          type.isInstance(root) ? List.of(type.cast(root)) : collect(list(root.children()), type));
+      found.addAll(test.test(root) ? List.of(root) : outermost(list(root.children()), test));
     }
     return found;
   }

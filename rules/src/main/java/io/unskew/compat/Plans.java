@@ -12,11 +12,13 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CollectionGenerator;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Generator;
 import org.apache.spark.sql.catalyst.expressions.JsonTuple;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
@@ -73,6 +75,21 @@ public final class Plans {
     return SortOrder.orderingSatisfies(child.outputOrdering(), seq(order))
         ? child
         : new SortExec(seq(order), false, child, 0);
+  }
+
+  /**
+   * Spark's sort moves rows that tie when it spills, or makes room for a NULL. This one does not.
+   */
+  public static SparkPlan stablySorted(List<SortOrder> order, SparkPlan child) {
+    if (SortOrder.orderingSatisfies(child.outputOrdering(), seq(order))) {
+      return child;
+    }
+    Alias position = Exprs.alias(new MonotonicallyIncreasingID(), "position");
+    SparkPlan numbered =
+        project(Exprs.<NamedExpression>concat(output(child), List.of(position)), child);
+    return project(
+        output(child),
+        sorted(Exprs.concat(order, List.of(Exprs.ascending(position.toAttribute()))), numbered));
   }
 
   /** A new node, with metrics of its own, even if its children are the same. */

@@ -31,6 +31,7 @@ public final class OperatorCosts {
   public static final Cost PERCENTILE_BYTE = new Cost(30, 4);
   public static final Cost MODE_BYTE = new Cost(12, 6);
   public static final Cost SET_BYTE = new Cost(24, 14);
+  public static final Cost SORTED_LIST_BYTE = new Cost(45, 30);
   public static final Cost OTHER_STATE_BYTE = new Cost(8, 9);
   public static final double AGGREGATE_IN_ORDER = 200;
 
@@ -40,6 +41,7 @@ public final class OperatorCosts {
   public static final double PREFIX_COMPARISON = 15;
   public static final double WINDOW = 150;
   public static final double FRAME_ROW = 8;
+  public static final double RANGE_SORT = 300;
   public static final double RANGE_WINDOW = 450;
   public static final double ATTACH = 120;
   public static final double SERIAL_CARRY = 40;

@@ -7,12 +7,11 @@ public enum Reason {
   DRY_RUN("spark.unskew.dryRun is set"),
   DISABLED("the rewrite is switched off"),
   ALREADY_COMBINED("Spark combined each group before the shuffle"),
-  LAYOUT_RELIED_ON("the query relies on the layout of a repartition"),
-  CACHED("Spark keeps the layout of a cached result"),
+
   LIMITED("a limit may end the query before the hot rows are done"),
   ORDER_RELIED_ON("the query relies on the order of the rows"),
   NON_DETERMINISTIC("an expression must be evaluated exactly once"),
-  UNREPEATABLE_INPUT("the input could change if a task were run again"),
+
   INDIVISIBLE("the hot rows cannot be divided"),
   RESULT_IS_ONE_ROW("the hot group's result is a single large value"),
   UNSUPPORTED_OPERATOR("an operator cannot be divided"),

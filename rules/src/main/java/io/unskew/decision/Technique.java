@@ -10,13 +10,16 @@ public enum Technique {
   REPLICATED_SIDE,
   TILES,
   MATCH_PASS,
+  DISTINCT_KEYS,
   SALTED_AGGREGATE,
   VALUE_HASH,
   PARALLEL_SELECTION,
   TREE_MERGE,
   ATTACHED_AGGREGATE,
   ORDER_RANGES,
-  SERIAL_CARRY;
+  SERIAL_CARRY,
+  SORTED_RUNS,
+  RESTORED_LAYOUT;
 
   public String label() {
     return name().toLowerCase(Locale.ROOT).replace('_', ' ');

@@ -41,6 +41,7 @@ public final class InnerShuffle implements Serializable {
   private final int columns;
   private final int destinations;
   private final ShuffledRowRDD batches;
+  private final transient List<RetryGuard> guards;
   private final transient ShuffleDependency<Object, InternalRow, InternalRow> dependency;
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
@@ -66,6 +67,7 @@ public final class InnerShuffle implements Serializable {
             Scala.classTag(InternalRow.class));
     shuffled.setSerializer(new UnsafeRowSerializer(0, metrics.apply("dataSize")));
     this.columns = columns;
+    this.guards = GuardedRDD.passedBy(input);
     this.destinations = destinations;
     this.dependency =
         (ShuffleDependency<Object, InternalRow, InternalRow>) shuffled.dependencies().head();
@@ -96,13 +98,20 @@ public final class InnerShuffle implements Serializable {
 
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs, BlockOrder order) {
     ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
-    return unpack(columns).over(order.applyTo(new ShuffledRowRDD(dependency, metrics, read)));
+    RDD<InternalRow> packed = order.applyTo(new ShuffledRowRDD(dependency, metrics, read));
+    return GuardedRDD.read(unpack(columns).over(packed), guards);
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */
   public Iterator<InternalRow> readBlock(int piece, int destination) {
-    Partition block = new ShuffledRowRDDPartition(0, block(piece, destination));
-    return RowBatches.unpack(batches.compute(block, TaskContext.get()), columns);
+    return readBlocks(piece, piece + 1, destination);
+  }
+
+  /** Reads the blocks of the pieces from start up to end, as they arrive. */
+  public Iterator<InternalRow> readBlocks(int start, int end, int destination) {
+    Partition blocks =
+        new ShuffledRowRDDPartition(0, new PartialReducerPartitionSpec(destination, start, end, 0));
+    return RowBatches.unpack(batches.compute(blocks, TaskContext.get()), columns);
   }
 
   private static PieceFunction unpack(int columns) {

@@ -3,6 +3,7 @@ package io.unskew.exec;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
+import io.unskew.compat.Exprs;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
@@ -78,6 +79,28 @@ public final class PiecesExec extends PlanNode {
         ordering,
         List.of(child),
         rows -> function.over(rows.get(0)));
+  }
+
+  /** Has the stages after the next shuffle rolled back if a piece ever comes out differently. */
+  public static SparkPlan verify(RowChecksum checksum, SparkPlan child) {
+    return new PiecesExec(
+        "VerifyRetries",
+        "",
+        Plans.output(child),
+        List.of(),
+        List.of(child),
+        rows -> GuardedRDD.verify(rows.get(0), checksum));
+  }
+
+  /** Says of pieces that were sorted in some other way that they are in this order. */
+  public static SparkPlan sortedBy(List<SortOrder> ordering, SparkPlan child) {
+    return new PiecesExec(
+        "SortedBy",
+        "[" + Exprs.names(ordering) + "]",
+        Plans.output(child),
+        ordering,
+        List.of(child),
+        rows -> rows.get(0));
   }
 
   /** Reads each run of {@code counts[n]} pieces, one after the other, in one task. */

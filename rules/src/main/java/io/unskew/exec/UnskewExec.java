@@ -25,13 +25,15 @@ import org.apache.spark.sql.execution.metric.SQLMetrics;
  * The root of a rewrite: Spark's own plan for the cold partitions, and a parallel plan for the hot
  * ones.
  *
- * <p>Its partitioning is unknown, so that nothing above can rely on the layout that it replaced.
+ * <p>Unless the layout is restored its partitioning is unknown, so that nothing above can rely on
+ * the layout that it replaced.
  */
 public final class UnskewExec extends PlanNode {
   /**
    * What was planned.
    *
    * @param tasks taken from the children, of which the hot branch is the last
+   * @param isRestored whether the tasks are Spark's own partitions
    * @param showsPieces whether a user's code sees the partitions
    * @param onRun called when the hot branch starts
    */
@@ -39,6 +41,7 @@ public final class UnskewExec extends PlanNode {
       SparkPlan original,
       List<PieceRDD.Source> tasks,
       List<SortOrder> ordering,
+      boolean isRestored,
       boolean showsPieces,
       Decision decision,
       Runnable onRun) {}
@@ -117,7 +120,9 @@ public final class UnskewExec extends PlanNode {
 
   @Override
   public Partitioning outputPartitioning() {
-    return new UnknownPartitioning(spec.tasks().size());
+    return spec.isRestored()
+        ? original().outputPartitioning()
+        : new UnknownPartitioning(spec.tasks().size());
   }
 
   @Override

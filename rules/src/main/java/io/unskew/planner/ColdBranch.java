@@ -9,13 +9,9 @@ import io.unskew.analysis.ShuffleOffer;
 import io.unskew.compat.Plans;
 import io.unskew.cost.CostModel;
 import io.unskew.cost.Estimate;
-import io.unskew.cost.OperatorCosts;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
-import io.unskew.exec.BlockOrder;
 import io.unskew.exec.PieceRDD;
-import io.unskew.exec.PiecesExec;
-import io.unskew.exec.ReshuffleExec;
 import io.unskew.rewrite.Footprint;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
@@ -23,7 +19,6 @@ import io.unskew.rewrite.join.HashColdJoins;
 import io.unskew.rewrite.window.SortColdWindows;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -39,13 +34,17 @@ import org.apache.spark.sql.internal.SQLConf;
 /** The tasks that Spark planned for a region, and the cold branch that is made of them. */
 final class ColdBranch {
   /** The partitions that one task reads, and how it reads them from each input. */
-  private record Task(int start, int end, List<ShufflePartitionSpec> specs) {}
+  record Task(int start, int end, List<ShufflePartitionSpec> specs) {}
 
   /** The plans that replace a region, with the hot one last, and the tasks taken from them. */
-  record Branches(List<SparkPlan> plans, List<PieceRDD.Source> tasks, Footprint footprint) {}
+  record Branches(
+      List<SparkPlan> plans,
+      List<PieceRDD.Source> tasks,
+      Footprint footprint,
+      boolean isRestored) {}
 
   private final Region region;
-  private final List<Task> tasks = new ArrayList<>();
+  final List<Task> tasks = new ArrayList<>();
 
   ColdBranch(Region region) {
     this.region = region;
@@ -137,78 +136,14 @@ final class ColdBranch {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(context, node -> largestBytes(node, coldTasks)).apply(cold);
     }
-    return new Branches(List.of(cold, hot.plan()), order, hot.footprint());
-  }
-
-  /**
-   * Spark's own tasks, of which those with a hot partition read its finished rows back. An RDD may
-   * become a barrier stage, which must fit the slots, and whose RDDs must all have as many
-   * partitions as it has tasks.
-   */
-  Branches restored(
-      RewriteContext context, Estimate estimate, Pieces hot, List<SortOrder> ordering) {
-    CostModel model = context.model();
-    List<Task> besideHot = new ArrayList<>();
-    List<PieceRDD.Source> order = new ArrayList<>();
-    List<PieceRDD.Source> pieces = new ArrayList<>();
-    List<Integer> destinations = new ArrayList<>();
-    List<ShufflePartitionSpec> reads = new ArrayList<>();
-    int[] starts = hot.starts();
-    for (int i = 0; i < tasks.size(); i++) {
-      Task task = tasks.get(i);
-      boolean hasHot = IntStream.range(task.start(), task.end()).anyMatch(model::isHot);
-      List<Task> parts = new ArrayList<>();
-      // Of the tasks that Spark split one partition into, the first gets all its rows.
-      if (hasHot && (i == 0 || tasks.get(i - 1).start() != task.start())) {
-        recut(task, model, estimate, Double.POSITIVE_INFINITY, parts);
-      }
-      int first = pieces.size();
-      for (Task part : parts) {
-        int index = Arrays.binarySearch(model.hotPartitions(), part.start());
-        if (index < 0) {
-          pieces.add(new PieceRDD.Source(1, besideHot.size()));
-          besideHot.add(part);
-        } else {
-          IntStream.range(0, hot.counts()[index])
-              .forEach(n -> pieces.add(new PieceRDD.Source(0, starts[index] + n)));
-        }
-      }
-      destinations.addAll(Collections.nCopies(pieces.size() - first, i));
-      reads.add(new PartialReducerPartitionSpec(i, first, pieces.size(), 0));
-      order.add(new PieceRDD.Source(hasHot ? 1 : 0, i));
-    }
-    List<SparkPlan> sources =
-        besideHot.isEmpty()
-            ? List.of(hot.plan())
-            : List.of(hot.plan(), reading(besideHot, region.root()));
-    SparkPlan rows = PiecesExec.pick(hot.output(), sources, pieces);
-    SparkPlan back =
-        new ReshuffleExec(
-            "back to Spark's tasks",
-            reads,
-            BlockOrder.MAP_TASK,
-            piece -> row -> destinations.get(piece),
-            rows);
-    boolean sorts =
-        !ordering.isEmpty()
-            && (region.partitions() > 1 || !ShuffleOffer.of(region.inputs()).keepsBlockOrder());
-    Pieces copied =
-        hot.costing(
-            1,
-            context.largestOfHot(estimate.rows())
-                * (sorts ? OperatorCosts.RESTORE_AND_SORT : OperatorCosts.RESTORE));
-    return new Branches(
-        List.of(region.root(), sorts ? Plans.sorted(ordering, back) : back),
-        order,
-        copied.footprint());
+    return new Branches(List.of(cold, hot.plan()), order, hot.footprint(), false);
   }
 
   /**
    * Takes hot partitions out of a coalesced task. Spark sized its tasks counting the hot bytes, so
    * the rest is also cut smaller where that puts idle slots to work.
    */
-  private void recut(
-      Task task, CostModel model, Estimate estimate, double taskNanos, List<Task> result) {
+  void recut(Task task, CostModel model, Estimate estimate, double taskNanos, List<Task> result) {
     double cold =
         IntStream.range(task.start(), task.end())
             .filter(p -> !model.isHot(p))
@@ -249,7 +184,7 @@ final class ColdBranch {
         start, end, region.inputs().stream().map(input -> spec(input, start, end)).toList());
   }
 
-  private SparkPlan reading(List<Task> recut, SparkPlan node) {
+  SparkPlan reading(List<Task> recut, SparkPlan node) {
     for (int i = 0; i < region.inputs().size(); i++) {
       int input = i;
       if (region.inputs().get(i).read() == node) {

@@ -1,5 +1,6 @@
 package io.unskew.planner;
 
+import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Aggregates;
@@ -13,6 +14,8 @@ import io.unskew.rewrite.ShuffleReadRewrite;
 import io.unskew.rewrite.UnknownOperator;
 import io.unskew.rewrite.aggregate.AggregateRewrite;
 import io.unskew.rewrite.join.JoinRewrite;
+import io.unskew.rewrite.window.SessionRewrite;
+import io.unskew.rewrite.window.SortRewrite;
 import io.unskew.rewrite.window.WindowRewrite;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +25,7 @@ import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.MergingSessionsExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
@@ -37,24 +41,38 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
    * The region that starts at {@code node}, when a stage is searched from the top. It takes in the
    * simple operators above, which Spark then compiles together with the join or aggregate. Others,
    * such as {@code monotonically_increasing_id()} or {@code observe()}, stay above and exist once.
+   *
+   * @param isRestored the rows will be merged back by their order, whose columns must still be
+   *     there
    */
-  static Optional<Region> at(SparkPlan node) {
-    if (!reachesKeyedWork(node, false)) {
-      return Optional.empty();
-    }
-    List<ShuffleInput> inputs = new ArrayList<>();
-    collectInputs(node, inputs);
-    return Optional.of(new Region(node, inputs));
+  static Optional<Region> at(SparkPlan node, boolean isRestored) {
+    boolean starts =
+        (isRestored && SortRewrite.isRequested(node)) || reachesKeyedWork(node, false, isRestored);
+    return starts ? Optional.of(of(node)) : Optional.empty();
   }
 
-  private static boolean reachesKeyedWork(SparkPlan node, boolean isProbed) {
+  static boolean mayStartAt(SparkPlan node) {
+    return SortRewrite.isRequested(node) || reachesKeyedWork(node, false, false);
+  }
+
+  static Region of(SparkPlan root) {
+    List<ShuffleInput> inputs = new ArrayList<>();
+    collectInputs(root, inputs);
+    return new Region(root, inputs);
+  }
+
+  private static boolean reachesKeyedWork(SparkPlan node, boolean isProbed, boolean isRestored) {
     if (Plans.needsDistribution(node)) {
       return true;
     } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
     }
     boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
-    return absorbedInput(node).filter(input -> reachesKeyedWork(input, probes)).isPresent();
+    return absorbedInput(node)
+        .filter(input -> reachesKeyedWork(input, probes, isRestored))
+        .filter(
+            input -> !isRestored || node.outputOrdering().size() >= input.outputOrdering().size())
+        .isPresent();
   }
 
   /** The node's input, if a region that starts there takes the node in. */
@@ -97,11 +115,15 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   OperatorRewrite rewrite() {
-    return rewriteOf(root);
+    return rewriteOf(root, SortRewrite.isRequested(root));
   }
 
-  /** The one place that says which operators can be divided, and by what. */
-  private OperatorRewrite rewriteOf(SparkPlan node) {
+  /**
+   * The one place that says which operators can be divided, and by what.
+   *
+   * @param showsOrder whether the order of the node's rows shows in a result
+   */
+  private OperatorRewrite rewriteOf(SparkPlan node, boolean showsOrder) {
     for (ShuffleInput input : inputs) {
       if (input.read() == node) {
         return new ShuffleReadRewrite(input);
@@ -109,11 +131,20 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     }
     Optional<SparkPlan> mapped = Plans.rowWiseInput(node);
     if (mapped.isPresent()) {
-      return new RowWiseRewrite(node, rewriteOf(mapped.get()));
+      return new RowWiseRewrite(node, rewriteOf(mapped.get(), showsOrder));
     }
-    List<OperatorRewrite> children = Plans.children(node).stream().map(this::rewriteOf).toList();
-    if (OmittedSortRewrite.matches(node)) {
-      return new OmittedSortRewrite(node, children.get(0));
+    boolean showsInput =
+        Aggregates.isKnown(node)
+            ? OrderSensitivity.reliesOnOrder((BaseAggregateExec) node)
+            : showsOrder && node instanceof SortExec && !SortRewrite.isRequested(node);
+    List<OperatorRewrite> children =
+        Plans.children(node).stream().map(child -> rewriteOf(child, showsInput)).toList();
+    if (showsOrder && SortRewrite.isRequested(node)) {
+      return new SortRewrite((SortExec) node, children.get(0));
+    } else if (node instanceof MergingSessionsExec sessions) {
+      return new SessionRewrite(sessions, children.get(0));
+    } else if (OmittedSortRewrite.matches(node)) {
+      return new OmittedSortRewrite(node, children.get(0), showsOrder);
     } else if (node instanceof SortExec sort && partitions() == 1) {
       return new GatheredSortRewrite(sort, children.get(0));
     } else if (Plans.isShuffledJoin(node)) {

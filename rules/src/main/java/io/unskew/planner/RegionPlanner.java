@@ -2,7 +2,6 @@ package io.unskew.planner;
 
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.DownstreamNeeds.Need;
-import io.unskew.analysis.LimitAbove;
 import io.unskew.analysis.Repeatability;
 import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ShuffleInput;
@@ -25,10 +24,12 @@ import io.unskew.rewrite.OperatorRewrite;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
 import io.unskew.rewrite.join.HashChoice;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
@@ -41,6 +42,7 @@ final class RegionPlanner {
   /** The plan to run in the region's place, and why. */
   record Outcome(SparkPlan plan, Decision decision) {}
 
+  private final SparkPlan original;
   private final Region region;
   private final SparkPlan root;
   private final DownstreamNeeds needs;
@@ -50,16 +52,17 @@ final class RegionPlanner {
   private final Decision.Subject subject;
   private final Skew skew;
 
-  RegionPlanner(Region region, DownstreamNeeds needs) {
+  RegionPlanner(SparkPlan original, Region region, DownstreamNeeds needs) {
     this.region = region;
     this.root = region.root();
     this.needs = needs;
+    this.original = original;
     this.settings = Settings.of(root.conf());
     this.rewrite = region.rewrite();
     int slots =
         Math.min(
             Slots.of(root.sparkContext(), region.partitions()),
-            needs.sharedTasks().orElse(Integer.MAX_VALUE));
+            sharedTasks().orElse(Integer.MAX_VALUE));
     int forcedPieces =
         settings.isOn(Settings.FORCE) ? (int) settings.get(Settings.FORCED_SPLITS) : 0;
     this.model =
@@ -87,10 +90,16 @@ final class RegionPlanner {
         .orElseGet(() -> refuse(judge(candidates.get(0)).orElseThrow()));
   }
 
+  /** The pieces of a restored layout run in a stage of their own. */
+  private OptionalInt sharedTasks() {
+    return needs.has(Need.SAME_PARTITIONS) ? OptionalInt.empty() : needs.sharedTasks();
+  }
+
   private RewriteContext newContext() {
     // A join frees its hash table only when the task ends, so a task must not run many pieces.
-    double hashBytes = needs.sharedTasks().isEmpty() ? HashChoice.limit(root) : 0;
-    TieOrder ties = new TieOrder(root, region.inputs(), needs.has(Need.TIE_ORDER));
+    double hashBytes = sharedTasks().isEmpty() ? HashChoice.limit(root) : 0;
+    TieOrder ties =
+        new TieOrder(root, region.inputs(), needs.has(Need.TIE_ORDER), needs.has(Need.SAME_ORDER));
     return new RewriteContext(
         root,
         region.inputs(),
@@ -132,28 +141,28 @@ final class RegionPlanner {
                         .sum());
   }
 
+  /** The pieces as they are, if anyone can take them, and Spark's own partitions made from them. */
   private List<ColdBranch.Branches> build(RewriteContext context, List<SortOrder> ordering) {
-    Pieces hot =
-        inOrder(context, rewrite.build(context, context.piecesFor(rewrite.estimate())), ordering);
+    Pieces hot = rewrite.build(context, context.piecesFor(rewrite.estimate()));
     if (!Exprs.ids(hot.output()).equals(Exprs.ids(Plans.output(root)))) {
       throw new IllegalStateException(
           "The parallel plan has other columns than " + root.nodeName());
     }
-    LimitAbove limit = needs.limit();
-    hot =
-        hot.unless(
-            Refusal.when(
-                limit.skipsTasks()
-                    && !limit.asksDirectly()
-                    && hot.footprint().stages() > 0
-                    && region.partitions() > 1,
-                Reason.LIMITED,
-                ""));
-    ColdBranch cold = new ColdBranch(region);
-    return List.of(
-        needs.has(Need.PARTITION_COUNT)
-            ? cold.restored(context, rewrite.estimate(), hot, ordering)
-            : cold.replaceHot(context, rewrite.estimate(), hot, ordering, limit));
+    List<ColdBranch.Branches> candidates = new ArrayList<>();
+    if (!needs.has(Need.SAME_PARTITIONS)) {
+      candidates.add(
+          new ColdBranch(region)
+              .replaceHot(
+                  context,
+                  rewrite.estimate(),
+                  inOrder(context, hot, ordering),
+                  ordering,
+                  needs.limit()));
+    }
+    candidates.add(
+        new RestoredLayout(region, model, rewrite.estimate(), hot)
+            .build(context, needs.has(Need.SAME_ORDER)));
+    return candidates;
   }
 
   /** A single sorted partition is sorted as a whole, which separately sorted pieces are not. */
@@ -171,8 +180,7 @@ final class RegionPlanner {
         sorted.unless(
             Refusal.when(
                 !piecesFollowOrder && !ordering.isEmpty(), Reason.ORDER_RELIED_ON, "ORDER BY"));
-    return needs.has(Need.PARTITION_COUNT)
-            || !(needs.has(Need.ONE_SORTED_PARTITION) || staysOneTask)
+    return !(needs.has(Need.ONE_SORTED_PARTITION) || staysOneTask)
         ? sorted
         : sorted.with(PiecesExec.chain(hot.counts(), sorted.plan()), context.whole());
   }
@@ -182,6 +190,13 @@ final class RegionPlanner {
     double saved = savedNanos(candidate);
     return Refusal.first(
         footprint.refusal(),
+        Refusal.when(
+            needs.limit().skipsTasks()
+                && !needs.limit().asksDirectly()
+                && footprint.stages() > 0
+                && region.partitions() > 1,
+            Reason.LIMITED,
+            ""),
         Refusal.when(
             pieces(candidate) > MAX_TASKS, Reason.TOO_MANY_TASKS, pieces(candidate) + " tasks"),
         Refusal.when(
@@ -209,16 +224,18 @@ final class RegionPlanner {
     Decision decision = new Decision(subject, skew, remedy, dryRun, false);
     var spec =
         new UnskewExec.Spec(
-            root,
+            original,
             best.tasks(),
-            ordering,
-            needs.has(Need.USER_CODE),
+            best.isRestored() ? RowOrder.of(root) : ordering,
+            best.isRestored(),
+            needs.has(Need.USER_CODE) && !best.isRestored(),
             decision,
             () -> onRun.accept(decision));
-    return new Outcome(dryRun.isPresent() ? root : new UnskewExec(spec, best.plans()), decision);
+    return new Outcome(
+        dryRun.isPresent() ? original : new UnskewExec(spec, best.plans()), decision);
   }
 
   private Outcome refuse(Refusal why) {
-    return new Outcome(root, Decision.refused(subject, skew, why));
+    return new Outcome(original, Decision.refused(subject, skew, why));
   }
 }

@@ -1,7 +1,6 @@
 package io.unskew.planner;
 
 import io.unskew.analysis.ShuffleInput;
-import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.cost.CostModel;
@@ -18,6 +17,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
 /** Describes a region and its skew for a {@link Decision}. */
@@ -51,8 +51,10 @@ final class SkewFindings {
       return "Join";
     } else if (node instanceof SortExec sort && sort.child().exists(Plans::needsDistribution)) {
       return operator(sort.child());
-    } else if (Plans.needsDistribution(node) || node.children().isEmpty()) {
-      return Aggregates.isKnown(node) ? "Aggregate" : node.nodeName();
+    } else if (Plans.needsDistribution(node)
+        || node instanceof SortExec
+        || node.children().isEmpty()) {
+      return node instanceof BaseAggregateExec ? "Aggregate" : node.nodeName();
     }
     return operator(Plans.rowWiseInput(node).orElse(node.children().head()));
   }

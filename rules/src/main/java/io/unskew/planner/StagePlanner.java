@@ -3,6 +3,7 @@ package io.unskew.planner;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
+import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.ShuffleOffer;
 import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
@@ -12,14 +13,25 @@ import io.unskew.decision.Refusal;
 import io.unskew.decision.Skew;
 import io.unskew.exec.UnskewExec;
 import io.unskew.report.DecisionLog;
+import io.unskew.rewrite.window.CountInWindow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ValidateRequirements;
 
 /** Finds the regions of a stage from the top, has each one planned, and records the decisions. */
 public final class StagePlanner {
+  private static final Set<Reason> ABOUT_ONE_OPERATOR =
+      Set.of(
+          Reason.UNSUPPORTED_OPERATOR,
+          Reason.UNSUPPORTED_FUNCTION,
+          Reason.NON_DETERMINISTIC,
+          Reason.INDIVISIBLE,
+          Reason.ORDER_RELIED_ON);
+
   private final List<Decision> decisions = new ArrayList<>();
   private final DecisionLog log;
 
@@ -41,13 +53,17 @@ public final class StagePlanner {
     return isValid ? rewritten : stage;
   }
 
-  private SparkPlan visit(SparkPlan node, DownstreamNeeds needs) {
+  private SparkPlan visit(SparkPlan node, DownstreamNeeds above) {
     if (node instanceof UnskewExec) {
       return node;
     }
-    Optional<Region> found = Region.at(node);
+    if (!Region.mayStartAt(node)) {
+      return visitBelowPlain(node, above);
+    }
+    DownstreamNeeds needs = above.over(node);
+    Optional<Region> found = Region.at(node, needs.has(Need.SAME_PARTITIONS));
     if (found.isEmpty()) {
-      return visitChildren(node, needs);
+      return visitChildren(node, above);
     }
     Region region = found.get();
     Optional<Refusal> unreadable =
@@ -68,18 +84,49 @@ public final class StagePlanner {
     if (unreadable.isPresent() || !region.isMeasurable()) {
       return node;
     }
-    RegionPlanner.Outcome outcome = new RegionPlanner(region, needs).plan(log::markApplied);
+    RegionPlanner.Outcome outcome =
+        new RegionPlanner(node, Region.of(CountInWindow.apply(node)), needs).plan(log::markApplied);
     decisions.add(outcome.decision());
-    return outcome.plan();
+    return outcome.decision().reason().filter(ABOUT_ONE_OPERATOR::contains).isPresent()
+        ? visitBelowRefused(node, needs)
+        : outcome.plan();
+  }
+
+  /**
+   * Divides the lower operators of a region, and hands the top one exactly the rows that it had.
+   */
+  private SparkPlan visitBelowRefused(SparkPlan top, DownstreamNeeds needs) {
+    int first = decisions.size();
+    SparkPlan partly = visitChildren(top, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER));
+    // The region has given its reason already.
+    decisions.subList(first, decisions.size()).removeIf(made -> made.splits() == 0);
+    return partly;
+  }
+
+  /**
+   * A region that started at an input of this node would have taken the node in, so none is sought.
+   */
+  private SparkPlan visitBelowPlain(SparkPlan node, DownstreamNeeds needs) {
+    return mapChildren(
+        node,
+        needs,
+        (child, below) ->
+            Region.absorbedInput(node).filter(input -> input == child).isPresent()
+                ? visitBelowPlain(child, below)
+                : visit(child, below));
   }
 
   private SparkPlan visitChildren(SparkPlan node, DownstreamNeeds needs) {
+    return mapChildren(node, needs, this::visit);
+  }
+
+  private static SparkPlan mapChildren(
+      SparkPlan node,
+      DownstreamNeeds needs,
+      BiFunction<SparkPlan, DownstreamNeeds, SparkPlan> visit) {
     List<SparkPlan> visited = new ArrayList<>();
     for (SparkPlan child : Plans.children(node)) {
-      DownstreamNeeds below = needs.below(node, visited.size());
-      // A region that started at this child would have taken the node in.
-      boolean wasSearched = Region.absorbedInput(node).filter(input -> input == child).isPresent();
-      visited.add(wasSearched ? visitChildren(child, below) : visit(child, below));
+      visited.add(visit.apply(child, needs.below(node, visited.size())));
     }
     return node.withNewChildren(seq(visited));
   }

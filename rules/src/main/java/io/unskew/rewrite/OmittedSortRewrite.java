@@ -1,7 +1,10 @@
 package io.unskew.rewrite;
 
 import io.unskew.cost.OperatorCosts;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
 import java.util.List;
+import java.util.Optional;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
@@ -12,8 +15,15 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  */
 public final class OmittedSortRewrite extends OperatorRewrite {
 
-  public OmittedSortRewrite(SparkPlan node, OperatorRewrite child) {
+  private final boolean keepsRanges;
+
+  /**
+   * {@code keepsRanges} is for the sort of an aggregate, which leaves each group's rows in their
+   * order.
+   */
+  public OmittedSortRewrite(SparkPlan node, OperatorRewrite child, boolean keepsRanges) {
     super(node, child.estimate().plusPerRow(OperatorCosts.SORT, 0), List.of(child));
+    this.keepsRanges = keepsRanges;
   }
 
   public static boolean matches(SparkPlan node) {
@@ -22,9 +32,15 @@ public final class OmittedSortRewrite extends OperatorRewrite {
   }
 
   @Override
+  protected Optional<Refusal> check(RewriteContext context) {
+    // With no window above it, nothing would apply the limit.
+    return Refusal.when(node() == context.region(), Reason.UNSUPPORTED_OPERATOR, node().nodeName());
+  }
+
+  @Override
   public Pieces build(RewriteContext context, int[] wanted) {
     Pieces input = child().build(context, wanted);
-    return node() instanceof SortExec
+    return node() instanceof SortExec && !keepsRanges
         ? input.with(input.plan()).within(input.largestBytes())
         : input;
   }

@@ -7,15 +7,18 @@ import io.unskew.decision.Technique;
 import io.unskew.exec.BlockOrder;
 import io.unskew.exec.PieceRDD;
 import io.unskew.exec.PiecesExec;
+import io.unskew.exec.Ranges;
 import io.unskew.exec.ReshuffleExec;
 import io.unskew.exec.Router;
+import io.unskew.exec.RowChecksum;
 import io.unskew.exec.SharedExec;
-import io.unskew.exec.window.Ranges;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -207,12 +210,40 @@ public record Pieces(
         .within(largestBytes);
   }
 
+  /**
+   * For rows that a retry could change, on their way to a shuffle. See {@link PiecesExec#verify}.
+   */
+  public Pieces verifiedIf(boolean mayChange) {
+    return mayChange ? verified(new RowChecksum(output(), output(), false)) : this;
+  }
+
+  public Pieces verified(RowChecksum checksum) {
+    return with(PiecesExec.verify(checksum, plan)).within(largestBytes).ranged(ranges);
+  }
+
+  /** Lets several tasks read rows that a retry could change, and all see the same. */
+  public Pieces settledIf(boolean mayChange, RewriteContext context) {
+    return mayChange ? verifiedIf(true).stored(context, "keep one result for all readers") : this;
+  }
+
   /** Each hot partition in one piece, with the rows of its pieces one after the other. */
   public Pieces gathered(RewriteContext context) {
     int[] owners = owners();
     return isWhole()
         ? this
         : reshuffle("gather", context.whole(), BlockOrder.MAP_TASK, piece -> row -> owners[piece]);
+  }
+
+  /** The runs of one hot partition: each chain of ranges, and each other piece by itself. */
+  public List<Ranges.Chain> runs(int hot) {
+    Map<Integer, Ranges.Chain> chains = new HashMap<>();
+    ranges.ifPresent(order -> order.chains().forEach(chain -> chains.put(chain.start(), chain)));
+    List<Ranges.Chain> runs = new ArrayList<>();
+    int start = starts()[hot];
+    for (int piece = start; piece < start + counts[hot]; piece = runs.get(runs.size() - 1).end()) {
+      runs.add(chains.getOrDefault(piece, new Ranges.Chain(piece, piece + 1)));
+    }
+    return runs;
   }
 
   /** Brings rows with equal {@code keys} together. */

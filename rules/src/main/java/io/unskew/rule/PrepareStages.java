@@ -1,15 +1,21 @@
 package io.unskew.rule;
 
+import static io.unskew.compat.Scala.list;
+
 import io.unskew.analysis.FunctionTraits;
 import io.unskew.analysis.Lineage;
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
 import io.unskew.compat.Aggregates;
+import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
+import io.unskew.compat.Joins;
 import io.unskew.compat.Plans;
 import io.unskew.exec.sample.SampleWish;
 import io.unskew.rewrite.join.HashChoice;
+import io.unskew.rewrite.window.SessionRewrite;
+import io.unskew.rewrite.window.SortRewrite;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -17,8 +23,10 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.MergingSessionsExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
@@ -60,7 +68,9 @@ public final class PrepareStages extends GuardedRule {
             : wish.or(
                 () ->
                     Optional.of(SampleWish.KEYS_ONLY)
-                        .filter(unused -> Plans.needsDistribution(node)));
+                        .filter(
+                            unused ->
+                                Plans.needsDistribution(node) || SortRewrite.isRequested(node)));
     boolean isPickedBelow = OrderSensitivity.isPickedBelow(node, isOrderPicked);
     for (SparkPlan child : Plans.children(node)) {
       PlanTags.FEEDS_EXCHANGE.set(child, isExchange);
@@ -70,8 +80,7 @@ public final class PrepareStages extends GuardedRule {
   }
 
   private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
-    Stream<Expression> own =
-        node instanceof WindowExec window ? RowOrder.keysAndOrder(window).stream() : Stream.empty();
+    Stream<Expression> own = orderedBy(node).stream();
     List<Expression> columns =
         Stream.concat(own, above.columns().stream())
             .flatMap(column -> Lineage.inTermsOf(child, node, column).stream())
@@ -83,7 +92,23 @@ public final class PrepareStages extends GuardedRule {
         Plans.isShuffledJoin(node)
             ? HashChoice.mayHash((BaseJoinExec) node, child)
             : above.measuresBytes(),
-        above.measuresKeys() || attachesResults(node));
+        above.measuresKeys()
+            || attachesResults(node)
+            || (Plans.isShuffledJoin(node)
+                && node instanceof BaseJoinExec join
+                && Joins.testsExistence(join.joinType())
+                && join.condition().isEmpty()));
+  }
+
+  private static List<Expression> orderedBy(SparkPlan node) {
+    if (node instanceof WindowExec window) {
+      return RowOrder.keysAndOrder(window);
+    } else if (node instanceof MergingSessionsExec sessions) {
+      return SessionRewrite.sampledColumns(sessions);
+    }
+    return SortRewrite.isRequested(node)
+        ? Exprs.keysOf(list(((SortExec) node).sortOrder()))
+        : List.of();
   }
 
   private static boolean attachesResults(SparkPlan node) {
@@ -99,6 +124,10 @@ public final class PrepareStages extends GuardedRule {
     SparkPlan child = exchange.child();
     boolean isCombined =
         Aggregates.isKnown(child)
+            && Plans.hashKeys(exchange.outputPartitioning())
+                .filter(
+                    keys -> keys.size() < ((BaseAggregateExec) child).groupingExpressions().size())
+                .isEmpty()
             && !Plans.needsDistribution(child)
             && Aggregates.functions((BaseAggregateExec) child).stream()
                 .allMatch(DeclarativeAggregate.class::isInstance);

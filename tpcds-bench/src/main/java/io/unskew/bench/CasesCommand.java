@@ -21,7 +21,7 @@ final class CasesCommand implements Callable<Integer> {
   @Parameters(
       arity = "0..1",
       paramLabel = "SUITE",
-      description = "workloads, variants, or a folder with tables.sql and cases.")
+      description = "workloads, variants, pipelines, harm, or a folder with tables.sql and cases.")
   String suiteName = "workloads";
 
   @Option(

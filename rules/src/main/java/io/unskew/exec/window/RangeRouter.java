@@ -3,6 +3,7 @@ package io.unskew.exec.window;
 import io.unskew.compat.Exprs;
 import io.unskew.exec.Router;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -48,6 +49,66 @@ public record RangeRouter(
 
   public RangeRouter {
     columns = List.copyOf(columns);
+  }
+
+  /** A router for the pieces of one partition, whose keys are cut at the quantiles of a sample. */
+  RangeRouter cutAt(int hot, List<Point> sample, boolean splitsTies) {
+    int keyCount = columns.size() - order.size();
+    Comparator<InternalRow> byKey =
+        Exprs.orderingOfColumns(Exprs.ascending(columns.subList(0, keyCount)), 0);
+    Comparator<InternalRow> byOrder = Exprs.orderingOfColumns(order, keyCount);
+    Partition partition = partitions.get(hot);
+    List<HotKey> keys = new ArrayList<>();
+    for (HotKey key : partition.keys()) {
+      int next = keys.size() + 1;
+      int end =
+          next < partition.keys().size()
+              ? partition.keys().get(next).firstPiece()
+              : partition.firstOfRest();
+      List<Point> points =
+          sample.stream()
+              .filter(point -> byKey.compare(point.values(), key.values()) == 0)
+              .sorted(Comparator.comparing(Point::values, byOrder))
+              .toList();
+      keys.add(
+          new HotKey(
+              key.values(),
+              key.firstPiece(),
+              quantiles(points, key.firstPiece(), end, byOrder, splitsTies)));
+    }
+    List<Partition> cut = new ArrayList<>(partitions);
+    cut.set(hot, new Partition(keys, partition.firstOfRest(), partition.restCount()));
+    return new RangeRouter(columns, input, order, owners, consecutive, cut);
+  }
+
+  /** A value that reaches past several quantiles gets the ranges between them to itself. */
+  private static List<Cut> quantiles(
+      List<Point> sorted,
+      int firstPiece,
+      int endPiece,
+      Comparator<InternalRow> byOrder,
+      boolean splitsTies) {
+    // Whole numbers, so that the order in which the sample arrived cannot move a cut.
+    long total = sorted.stream().mapToLong(point -> Math.round(point.weight())).sum();
+    List<Cut> cuts = new ArrayList<>();
+    long seen = 0;
+    int piece = firstPiece;
+    for (int i = 0; i < sorted.size(); i++) {
+      seen += Math.round(sorted.get(i).weight());
+      int reached =
+          (int) Math.min(endPiece - 1, firstPiece + seen * (endPiece - firstPiece) / total);
+      if (reached > piece
+          && (i + 1 == sorted.size()
+              || byOrder.compare(sorted.get(i).values(), sorted.get(i + 1).values()) != 0)) {
+        cuts.add(
+            new Cut(
+                sorted.get(i).values(),
+                Math.min(reached - piece - 1, splitsTies ? reached : 1),
+                reached));
+        piece = reached;
+      }
+    }
+    return cuts;
   }
 
   @Override

@@ -13,6 +13,7 @@ import io.unskew.exec.InnerShuffle;
 import io.unskew.exec.PieceFunction;
 import io.unskew.exec.PieceRDD;
 import io.unskew.exec.PiecesExec;
+import io.unskew.exec.Ranges;
 import io.unskew.exec.RoutedRows;
 import java.util.ArrayList;
 import java.util.Comparator;

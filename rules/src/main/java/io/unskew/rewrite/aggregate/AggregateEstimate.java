@@ -53,7 +53,10 @@ final class AggregateEstimate {
             .filter(e -> e.aggregateFunction() instanceof ImperativeAggregate)
             .toList();
     for (AggregateExpression expression : objects) {
-      Cost perByte = perBufferByte(expression.aggregateFunction());
+      Cost perByte =
+          PresortLists.sortOf(aggregate, expression).isPresent()
+              ? OperatorCosts.SORTED_LIST_BYTE
+              : perBufferByte(expression.aggregateFunction());
       if (readsShuffledBuffers(child)) {
         estimate =
             estimate.plus(

@@ -15,7 +15,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
 import io.unskew.decision.Technique;
 import io.unskew.exec.PiecesExec;
-import io.unskew.exec.window.Ranges;
+import io.unskew.exec.Ranges;
 import io.unskew.rewrite.OperatorRewrite;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
@@ -31,7 +32,6 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.ImperativeAggregate;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
-import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 
 /**
  * Aggregates a hot partition piece by piece, and merges.
@@ -62,7 +62,7 @@ public final class AggregateRewrite extends OperatorRewrite {
     return Refusal.first(
         context.checkOn(Settings.AGGREGATE).filter(off -> Plans.needsDistribution(node())),
         OrderSensitivity.reliesOnOrder(aggregate)
-            ? Optional.empty()
+            ? Refusal.when(reordersLargeTasks(), Reason.ORDER_RELIED_ON, orderedFunctions())
             : FunctionTraits.checkMergeable(Aggregates.functions(aggregate)));
   }
 
@@ -71,59 +71,77 @@ public final class AggregateRewrite extends OperatorRewrite {
     if (OrderSensitivity.reliesOnOrder(aggregate)) {
       return inOrder(context, child().build(context, context.piecesFor(estimate())));
     } else if (!Plans.needsDistribution(node())) {
-      return over(child().build(context, atLeastOwnNeed(context, wanted)))
+      return over(context, child().build(context, atLeastOwnNeed(context, wanted)))
           .unless(checkSameOrder(context));
     }
     return complete(context);
   }
 
-  private Pieces over(Pieces input) {
-    return input.with(Aggregates.over(aggregate, input.plan()));
+  private Pieces over(RewriteContext context, Pieces input) {
+    return input.with(MergeGroups.over(context, aggregate, input.plan()));
   }
 
   private Pieces complete(RewriteContext context) {
     boolean readsBuffers = AggregateEstimate.readsShuffledBuffers(child());
     boolean isHeavy =
-        Aggregates.functions(aggregate).stream().anyMatch(f -> FunctionTraits.of(f).isHeavy());
+        PresortLists.appliesTo(aggregate)
+            || Aggregates.functions(aggregate).stream()
+                .anyMatch(f -> FunctionTraits.of(f).isHeavy());
     if (readsBuffers && !isHeavy) {
       Pieces input =
           child()
               .build(context, context.whole())
               .leftWhole(whyUndivided(), context.largestOfHot(estimate().rows()));
-      return resultsCanGrow() ? over(input) : over(input).within(2 * input.largestBytes());
+      return resultsCanGrow()
+          ? over(context, input)
+          : over(context, input).within(2 * input.largestBytes());
     }
     int[] pieces = readsBuffers ? piecesOfBuffers(context) : context.piecesFor(estimate());
     Pieces input = child().build(context, pieces);
     if (input.isWhole() && !(readsBuffers && Arrays.stream(pieces).anyMatch(count -> count > 1))) {
-      return over(input);
+      return over(context, input);
     }
+    return merged(context, input.unless(checkSameOrder(context)), pieces);
+  }
+
+  private Pieces merged(RewriteContext context, Pieces rows, int[] pieces) {
+    boolean readsBuffers = AggregateEstimate.readsShuffledBuffers(child());
     List<Expression> keys = list(aggregate.requiredChildDistributionExpressions().get());
     int[] groups = groupsWithinKeys ? pieces : context.whole();
     Repeatability repeatability = context.repeatability(child().node());
-    input =
-        input
-            .unless(checkSameOrder(context))
-            .unless(repeatability.check(keys).filter(why -> groupsWithinKeys))
-            .dividedBy(readsBuffers ? Technique.TREE_MERGE : Technique.SALTED_AGGREGATE);
+    Pieces input = rows.dividedBy(readsBuffers ? Technique.TREE_MERGE : Technique.SALTED_AGGREGATE);
     MergeGroups merge =
         new MergeGroups(
             context, pieces, groups, context.mostGroups(aggregate.groupingExpressions().size()));
     List<AggregateExpression> functions = list(aggregate.aggregateExpressions());
+    boolean keysMayChange = groupsWithinKeys && repeatability.mayChange(keys);
     if (!functions.isEmpty() && Aggregates.allInMode(aggregate, Aggregates.FINAL)) {
+      List<Attribute> divided = MergeGroups.dividedBuffers(aggregate, input.output());
       return merge.finish(
           aggregate,
-          input.unless(repeatability.check(MergeGroups.dividedBuffers(aggregate, input.output()))),
-          readsBuffers);
+          input,
+          readsBuffers,
+          keysMayChange || (!divided.isEmpty() && repeatability.mayChange(divided)));
     } else if (Aggregates.allInMode(aggregate, Aggregates.COMPLETE)
         && !Aggregates.isKnown(child().node())) {
       // Spark 4.3 fuses the two phases when no exchange is between them.
+      boolean valuesMayChange =
+          functions.stream()
+              .anyMatch(
+                  call ->
+                      FunctionTraits.isDivided(call.aggregateFunction())
+                          && repeatability.mayChange(List.of(call)));
       return merge.aggregate(
           list(aggregate.groupingExpressions()),
           functions,
           list(aggregate.resultExpressions()),
-          input.unless(repeatability.check(MergeGroups.dividedFunctions(functions))));
+          input,
+          keysMayChange || valuesMayChange);
     }
-    return over(input.regroup(context, keys, groups));
+    return over(
+        context,
+        (keysMayChange ? MergeGroups.verified(aggregate, input) : input)
+            .regroup(context, keys, groups));
   }
 
   /** Merging shrinks nothing unless a piece has many buffers: a tree is best when it is square. */
@@ -131,7 +149,8 @@ public final class AggregateRewrite extends OperatorRewrite {
     int[] pieces = context.piecesFor(estimate());
     List<AggregateFunction> functions = Aggregates.functions(aggregate);
 
-    if (functions.stream().anyMatch(FunctionTraits::isDivided)) {
+    if (functions.stream().anyMatch(FunctionTraits::isDivided)
+        || PresortLists.appliesTo(aggregate)) {
       return pieces;
     }
     int mapTasks = AggregateEstimate.shuffledBuffers(child()).orElseThrow().mapTasks();
@@ -142,16 +161,14 @@ public final class AggregateRewrite extends OperatorRewrite {
    * Refuses functions for which merging the pieces in their order would not give Spark's result.
    */
   private Optional<Refusal> checkSameOrder(RewriteContext context) {
-    // Past 128 groups in a task, this operator puts the groups' first rows after their later ones.
-    boolean reorders =
-        aggregate instanceof ObjectHashAggregateExec && aggregate.groupingExpressions().nonEmpty();
+
     for (AggregateFunction function : OrderSensitivity.orderShowing(aggregate)) {
       FunctionTraits traits = FunctionTraits.of(function);
       boolean isRegrouped =
           !AggregateEstimate.readsShuffledBuffers(child()) || FunctionTraits.isDivided(function);
       boolean differs =
           traits.picksByOrder()
-              ? reorders
+              ? reordersLargeTasks()
               : context.ties().repeatsEveryBit()
                   && isRegrouped
                   && traits.state() != FunctionTraits.State.ONE_VALUE
@@ -185,23 +202,56 @@ public final class AggregateRewrite extends OperatorRewrite {
   }
 
   /**
-   * Sorted ranges can be read one after the other, which leaves only their sort parallel. Any other
-   * division would change what {@code first}, {@code collect_list} or a floating-point sum see.
+   * Past 128 groups in a task, this operator puts some groups' first rows after their later ones.
+   */
+  private boolean reordersLargeTasks() {
+    return aggregate instanceof ObjectHashAggregateExec
+        && aggregate.groupingExpressions().nonEmpty();
+  }
+
+  private String orderedFunctions() {
+    return Aggregates.functions(aggregate).stream()
+        .filter(function -> !FunctionTraits.of(function).ignoresOrder())
+        .map(Expression::prettyName)
+        .collect(Collectors.joining(", "));
+  }
+
+  /**
+   * Over sorted ranges, {@code first} and its like are computed in each and merged in order. A
+   * floating-point sum would round differently, so one task reads the ranges one after the other.
    */
   private Pieces inOrder(RewriteContext context, Pieces input) {
-    // The keys no longer come in order, and sorting them again might not keep ties in place.
-    boolean needsKeyOrder = node() instanceof SortAggregateExec;
-    String functions =
-        Aggregates.functions(aggregate).stream()
-            .filter(function -> !FunctionTraits.of(function).ignoresOrder())
-            .map(Expression::prettyName)
-            .collect(Collectors.joining(", "));
     boolean losesOrder =
-        needsKeyOrder
-            || input.ranges().filter(ranges -> keepsGroupsInOrder(context, ranges)).isEmpty();
-    return over(input.with(PiecesExec.chain(input.counts(), input.plan()), context.whole()))
-        .costing(
-            0, context.largestOfHot(child().estimate().rows()) * OperatorCosts.AGGREGATE_IN_ORDER)
-        .unless(Refusal.when(losesOrder, Reason.ORDER_RELIED_ON, functions));
+        input.ranges().filter(ranges -> keepsGroupsInOrder(context, ranges)).isEmpty();
+    Pieces ranges =
+        input.unless(Refusal.when(losesOrder, Reason.ORDER_RELIED_ON, orderedFunctions()));
+    if (!mergesInOrder(context)) {
+      return over(
+              context, ranges.with(PiecesExec.chain(input.counts(), input.plan()), context.whole()))
+          .costing(
+              0,
+              context.largestOfHot(child().estimate().rows()) * OperatorCosts.AGGREGATE_IN_ORDER);
+    }
+    return Plans.needsDistribution(node())
+        ? merged(context, ranges, context.piecesFor(estimate()))
+        : over(context, ranges);
+  }
+
+  /** The phases of a DISTINCT regroup the rows by value, which loses the order of the ranges. */
+  private boolean mergesInOrder(RewriteContext context) {
+    return Aggregates.functions(aggregate).stream()
+            .map(FunctionTraits::of)
+            .allMatch(
+                traits ->
+                    traits.picksByOrder()
+                        || traits.repeatsExactly()
+                        || traits.state() == FunctionTraits.State.ONE_VALUE)
+        && !context
+            .region()
+            .exists(
+                node ->
+                    Aggregates.isKnown(node)
+                        && list(((BaseAggregateExec) node).aggregateExpressions()).stream()
+                            .anyMatch(e -> e.mode().equals(Aggregates.PARTIAL_MERGE)));
   }
 }

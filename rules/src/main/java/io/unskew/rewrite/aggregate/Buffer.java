@@ -30,6 +30,9 @@ record Buffer(AggregateExpression expression, List<Attribute> columns) {
     List<Buffer> buffers = new ArrayList<>();
     int next = last.initialInputBufferOffset();
     for (AggregateExpression expression : list(last.aggregateExpressions())) {
+      if (!Aggregates.merges(expression)) {
+        continue;
+      }
       int width = expression.aggregateFunction().aggBufferAttributes().size();
       buffers.add(new Buffer(expression, List.copyOf(input.subList(next, next + width))));
       next += width;

@@ -3,11 +3,11 @@ package io.unskew.rewrite.join;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.optional;
 
-import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Joins;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
+import io.unskew.cost.OperatorCosts;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
 import io.unskew.decision.Technique;
@@ -33,6 +33,7 @@ import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
+import org.apache.spark.sql.types.CalendarIntervalType;
 
 /**
  * Joins a hot partition in {@link Tiles}.
@@ -65,6 +66,9 @@ public final class JoinRewrite extends OperatorRewrite {
 
   /** The tiles of an early exit compare at most this many pairs for each row that Spark reads. */
   private static final int MAX_SEARCHES_OF_A_KEY = 8;
+
+  /** What a counted key takes in a hash table, generously. */
+  private static final double BYTES_PER_KEY = 64;
 
   private final BaseJoinExec join;
   private final OperatorRewrite left;
@@ -127,11 +131,53 @@ public final class JoinRewrite extends OperatorRewrite {
       // A match pass would run the function on the same pair again.
       return divideOnly(context, keepsLeft ? left : right, need, Optional.empty());
     }
+    if (Joins.testsExistence(join.joinType()) && hasFewKeys(context, right, need)) {
+      return againstDistinctKeys(context, need);
+    }
     int[] tiles = context.each(hot -> affordableTiles(context, hot, need[hot]));
     int[] leftWish = context.each(hot -> leftPieces(context.partition(hot), tiles[hot]));
     Pieces leftRows = left.build(context, leftWish);
     Pieces rightRows = right.build(context, context.each(hot -> tiles[hot] / leftWish[hot]));
     return joinPieces(context, leftRows, rightRows, Optional.empty());
+  }
+
+  /** Whether every piece can afford to read one row for each of the side's keys. */
+  private static boolean hasFewKeys(RewriteContext context, OperatorRewrite side, int[] pieces) {
+    double rows = context.largestOfHot(side.estimate().rows());
+    return side.canDivide()
+        && context.largestOfHot(side.estimate().onePerKey().rows())
+                * Arrays.stream(pieces).max().orElse(1)
+            < MAX_READS_PER_ROW * rows;
+  }
+
+  /**
+   * With no further condition one match decides for a whole key, so the right side shrinks to its
+   * keys.
+   */
+  private Pieces againstDistinctKeys(RewriteContext context, int[] need) {
+    List<Expression> keys = list(join.rightKeys());
+    JoinSide distinct =
+        MatchPass.distinctKeys(
+            new JoinSide(
+                right.build(
+                    context,
+                    context.piecesFor(right.estimate().plusPerRow(0, OperatorCosts.JOIN_INPUT))),
+                keys));
+    Pieces gathered =
+        distinct
+            .rows()
+            .verifiedIf(context.repeatability(right.node()).mayChange(keys))
+            .regroup(context, List.of(), context.whole());
+    double bytes =
+        Math.min(distinct.rows().largestBytes(), context.mostGroups(keys.size()) * BYTES_PER_KEY);
+    Pieces leftRows = left.build(context, need);
+    Tiles tiles =
+        new Tiles(
+            new JoinSide(leftRows, list(join.leftKeys())),
+            new JoinSide(gathered.within(bytes), distinct.keys()));
+    return tiles
+        .join(context, join.joinType(), Optional.empty())
+        .dividedBy(Technique.DISTINCT_KEYS);
   }
 
   private boolean exitsEarly() {
@@ -213,7 +259,6 @@ public final class JoinRewrite extends OperatorRewrite {
     Supplier<Pieces> readers =
         forManyTiles(
                 context, streamed, keys, streamed.build(context, context.whole()).gathered(context))
-            .unless(context.repeatability(streamed.node()).check(keys))
             .share(context);
     Function<KeysBySize.Kept, Pieces> keep =
         kept -> {
@@ -276,8 +321,8 @@ public final class JoinRewrite extends OperatorRewrite {
           new JoinSide(rightRows, list(join.rightKeys())));
     }
 
-    Supplier<JoinSide> leftSide = readTwice(context, left, leftRows, list(join.leftKeys()));
-    Supplier<JoinSide> rightSide = readTwice(context, right, rightRows, list(join.rightKeys()));
+    Supplier<JoinSide> leftSide = readTwice(context, leftRows, list(join.leftKeys()));
+    Supplier<JoinSide> rightSide = readTwice(context, rightRows, list(join.rightKeys()));
     if (Joins.testsExistence(type)) {
       return MatchPass.apply(context, type, leftSide, rightSide.get(), condition());
     }
@@ -298,16 +343,13 @@ public final class JoinRewrite extends OperatorRewrite {
 
   /**
    * Each tile computes its side anew. After {@code dropDuplicates(k)} each would keep the row that
-   * reached it first, and rows of one key would be joined with different ones.
+   * reached it first, and rows of one key would be joined with different ones, so such a side is
+   * stored.
    */
   private static Pieces forManyTiles(
       RewriteContext context, OperatorRewrite side, List<Expression> keys, Pieces rows) {
     rows = rows.unless(side.checkRerunnable(keys));
-    boolean combinesRows =
-        side.node().exists(node -> Aggregates.isKnown(node) || node instanceof WindowExec);
-    return combinesRows && !context.repeatability(side.node()).isExact()
-        ? rows.stored(context, "keep one result for all tiles")
-        : rows;
+    return rows.settledIf(!context.repeatability(side.node()).isExact(), context);
   }
 
   private Optional<Expression> condition() {
@@ -363,11 +405,19 @@ public final class JoinRewrite extends OperatorRewrite {
         : tiles.join(context, type, condition());
   }
 
-  private Supplier<JoinSide> readTwice(
-      RewriteContext context, OperatorRewrite side, Pieces rows, List<Expression> keys) {
+  private Supplier<JoinSide> readTwice(RewriteContext context, Pieces rows, List<Expression> keys) {
     List<Attribute> deciding = MatchPass.decidingColumns(rows.output(), keys, condition());
+    // Spark leaves the bytes of an earlier row in the space of a NULL interval.
+    boolean hasLooseBytes =
+        deciding.stream()
+            .anyMatch(c -> c.dataType().existsRecursively(CalendarIntervalType.class::isInstance));
     Supplier<Pieces> readers =
-        rows.unless(context.repeatability(side.node()).check(deciding)).share(context);
+        rows.unless(
+                Refusal.when(
+                    hasLooseBytes,
+                    Reason.UNSUPPORTED_OPERATOR,
+                    "a match pass by a calendar interval"))
+            .share(context);
     return () -> new JoinSide(readers.get(), keys);
   }
 

@@ -88,7 +88,7 @@ final class MatchPass {
   }
 
   /** With no further condition only the keys matter, and a hot key shrinks to one row a piece. */
-  private static JoinSide distinctKeys(JoinSide side) {
+  static JoinSide distinctKeys(JoinSide side) {
     List<Alias> keys = side.keys().stream().map(key -> Exprs.alias(key, "key")).toList();
     Pieces rows = side.rows().with(distinct(keys, side.rows().plan()));
     return new JoinSide(

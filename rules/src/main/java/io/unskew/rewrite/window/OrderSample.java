@@ -40,7 +40,9 @@ final class OrderSample {
                     s -> source.input().estimate().partitionOf(s.row().keyHash())));
   }
 
-  /** Takes the input with the most hot rows, of those that sampled any of the order. */
+  /**
+   * Of the inputs that sampled the keys, prefers one with some of the order, and then the largest.
+   */
   static Optional<OrderSample> find(
       RewriteContext context, SparkPlan plan, List<Expression> columns, int keyCount) {
     List<Candidate> candidates = new ArrayList<>();
@@ -51,10 +53,12 @@ final class OrderSample {
         }
       }
     }
-    int needed = Math.min(columns.size(), keyCount + 1);
+
     return candidates.stream()
-        .filter(candidate -> candidate.columns().size() >= needed)
-        .max(Comparator.comparingDouble(c -> context.largestOfHot(c.input().estimate().rows())))
+        .filter(candidate -> candidate.columns().size() >= keyCount)
+        .max(
+            Comparator.<Candidate, Boolean>comparing(c -> c.columns().size() > keyCount)
+                .thenComparingDouble(c -> context.largestOfHot(c.input().estimate().rows())))
         .map(best -> new OrderSample(context, best));
   }
 

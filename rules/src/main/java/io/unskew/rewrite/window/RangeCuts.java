@@ -1,21 +1,16 @@
 package io.unskew.rewrite.window;
 
-import static io.unskew.compat.Scala.list;
-
-import io.unskew.analysis.RowOrder;
 import io.unskew.compat.Exprs;
+import io.unskew.exec.Ranges;
+import io.unskew.exec.window.Point;
 import io.unskew.exec.window.RangeRouter;
-import io.unskew.exec.window.Ranges;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.execution.window.WindowExec;
 
 /**
  * Chooses, from the map-side sample, the keys that get ranges of their own and where those ranges
@@ -27,11 +22,11 @@ final class RangeCuts {
   /** Fewer sampled rows than this say little about where a range should end. */
   private static final int MIN_SAMPLES_PER_RANGE = 4;
 
-  private record Point(UnsafeRow values, double weight) {}
+  private static final double MAX_EXCESS_SHARE = 0.1;
 
   private final RewriteContext context;
   private final int keyCount;
-  private final List<SortOrder> order;
+  final boolean boundsComeLater;
   private final boolean splitsTies;
   private final Comparator<InternalRow> byKey;
   private final Comparator<InternalRow> byOrder;
@@ -43,23 +38,26 @@ final class RangeCuts {
   private int nextPiece;
   private double excessShare;
 
-  RangeCuts(
-      RewriteContext context,
-      WindowExec window,
-      OrderSample sample,
-      List<SortOrder> fullOrder,
-      Pieces input,
-      int[] pieces,
-      boolean canSplitTies) {
-    List<Expression> keys = list(window.partitionSpec());
-    List<Expression> columns = RowOrder.keysAndOrder(window);
+  /**
+   * Where the sample lacks the order that tells the rows apart, the pieces find their own bounds.
+   */
+  static RangeCuts of(RangeSort sort, OrderSample sample, Pieces input, int[] pieces) {
+    RangeCuts sampled = new RangeCuts(sort, sample, input, pieces, false);
+    boolean lacksOrder =
+        sample.columns() < sort.columns().size()
+            && (sample.columns() == sort.keys().size() || sampled.excessShare > MAX_EXCESS_SHARE);
+    return lacksOrder ? new RangeCuts(sort, sample, input, pieces, true) : sampled;
+  }
 
-    this.context = context;
-    this.keyCount = keys.size();
-    this.order = fullOrder.subList(0, sample.columns() - keyCount);
-    this.splitsTies = canSplitTies && order.size() == fullOrder.size();
-    this.byKey = Exprs.orderingOfColumns(Exprs.ascending(keys), 0);
-    this.byOrder = Exprs.orderingOfColumns(order, keyCount);
+  private RangeCuts(
+      RangeSort sort, OrderSample sample, Pieces input, int[] pieces, boolean boundsComeLater) {
+    this.context = sort.context();
+    this.boundsComeLater = boundsComeLater;
+    this.keyCount = sort.keys().size();
+    List<SortOrder> sampled = sort.order().subList(0, sample.columns() - keyCount);
+    this.splitsTies = sort.canSplitTies() && sampled.size() == sort.order().size();
+    this.byKey = Exprs.orderingOfColumns(Exprs.ascending(sort.keys()), 0);
+    this.byOrder = Exprs.orderingOfColumns(sampled, keyCount);
     this.rangeCounts = new int[pieces.length];
     this.restCounts = new int[pieces.length];
     for (int hot = 0; hot < pieces.length; hot++) {
@@ -67,13 +65,14 @@ final class RangeCuts {
       sample.forEachIn(hot, (values, weight) -> points.add(new Point(values, weight)));
       cutPartition(hot, points, pieces[hot], input.counts()[hot]);
     }
+    List<SortOrder> order = List.copyOf(boundsComeLater ? sort.order() : sampled);
     this.router =
         new RangeRouter(
-            columns.subList(0, sample.columns()),
+            sort.columns().subList(0, keyCount + order.size()),
             input.output(),
-            List.copyOf(order),
+            order,
             input.owners(),
-            context.ties().isKept(window.child()) ? input.counts() : new int[0],
+            sort.keepsTies() ? input.counts() : new int[0],
             partitions);
   }
 
@@ -98,7 +97,10 @@ final class RangeCuts {
       int samplesPerRange = context.isForced() ? 1 : MIN_SAMPLES_PER_RANGE;
       if (weight >= even / 2 && ofKey.size() >= samplesPerRange) {
         long ranges = Math.min(Math.round(weight / even), ofKey.size() / samplesPerRange);
-        hotKeys.add(cutKey(ofKey, weight / Math.max(1, ranges), total, sources));
+        hotKeys.add(
+            boundsComeLater
+                ? uncutKey(ofKey.get(0), (int) Math.max(1, ranges))
+                : cutKey(ofKey, weight / Math.max(1, ranges), total, sources));
       } else {
         rest += weight;
       }
@@ -136,6 +138,12 @@ final class RangeCuts {
     nextPiece++;
     chains.add(new Ranges.Chain(firstPiece, nextPiece));
     return new RangeRouter.HotKey(points.get(0).values(), firstPiece, cuts);
+  }
+
+  private RangeRouter.HotKey uncutKey(Point example, int ranges) {
+    chains.add(new Ranges.Chain(nextPiece, nextPiece + ranges));
+    nextPiece += ranges;
+    return new RangeRouter.HotKey(example.values(), nextPiece - ranges, List.of());
   }
 
   private static double weightOf(List<Point> points) {

@@ -19,13 +19,11 @@ import io.unskew.cost.OperatorCosts;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
 import io.unskew.decision.Technique;
-import io.unskew.exec.BlockOrder;
+import io.unskew.exec.RowChecksum;
 import io.unskew.exec.sample.KeySampleExec;
 import io.unskew.exec.window.Carry;
 import io.unskew.exec.window.FrameNeeds;
 import io.unskew.exec.window.RangeWindowExec;
-import io.unskew.exec.window.Ranges;
-import io.unskew.exec.window.SortTiesExec;
 import io.unskew.rewrite.OperatorRewrite;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
@@ -36,17 +34,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.RowNumberLike;
-import org.apache.spark.sql.catalyst.expressions.RowOrdering;
+import org.apache.spark.sql.catalyst.expressions.Size;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
@@ -167,7 +161,7 @@ public final class WindowRewrite extends OperatorRewrite {
 
   @Override
   protected Optional<Refusal> check(RewriteContext context) {
-    List<Expression> read = concat(list(window.expressions()), RowOrder.keysAndOrder(window));
+
     boolean showsEarlierSort =
         PlanTags.isSortedBeforeShuffle(window, RowOrder.keysAndOrder(window))
             && (sharesRegion(context)
@@ -182,7 +176,6 @@ public final class WindowRewrite extends OperatorRewrite {
             ? LateGroupLimit.check(window, limit)
             : Optional.empty(),
         Refusal.when(showsEarlierSort, Reason.ORDER_RELIED_ON, "a sort before the window"),
-        context.repeatability(window.child()).check(read),
         checkPlainCalls(),
         attaches(context) ? child().checkRerunnable(keys) : checkRanges(context));
   }
@@ -217,6 +210,12 @@ public final class WindowRewrite extends OperatorRewrite {
     return needsNoOrder(window) && attachingKeepsOrder(context);
   }
 
+  private boolean mayChange(RewriteContext context) {
+    return context
+        .repeatability(window.child())
+        .mayChange(concat(list(window.expressions()), RowOrder.keysAndOrder(window)));
+  }
+
   /** Attaching neither sorts the rows nor aggregates them in their order. */
   private boolean attachingKeepsOrder(RewriteContext context) {
     TieOrder ties = context.ties();
@@ -241,15 +240,24 @@ public final class WindowRewrite extends OperatorRewrite {
                   ? deserved[hot]
                   : (int) Math.min(deserved[hot], 1 + 2 * estimate().rows()[p] / groups[p]);
             });
-    Pieces input = child().build(context, pieces);
-
+    Pieces input = child().build(context, pieces).settledIf(mayChange(context), context);
     if (!input.isWhole()) {
       input = input.dividedBy(Technique.ATTACHED_AGGREGATE);
     }
-    List<WindowExpression> windows = Frames.windowsOf(window);
-    List<AggregateExpression> functions =
-        windows.stream().map(each -> (AggregateExpression) each.windowFunction()).toList();
-
+    // A set that is only counted is never built.
+    Predicate<Expression> isTotal =
+        e ->
+            e instanceof WindowExpression
+                || (e instanceof Size size && size.child() instanceof WindowExpression);
+    List<Expression> windows =
+        Exprs.outermost(Exprs.plain(list(window.windowExpression())), isTotal);
+    List<Expression> functions =
+        windows.stream()
+            .map(
+                total ->
+                    Exprs.replace(
+                        total, e -> e instanceof WindowExpression each ? each.windowFunction() : e))
+            .toList();
     MergeGroups merge =
         new MergeGroups(context, pieces, context.whole(), context.mostGroups(keys.size()));
     Pieces attached = merge.attach(input, keys, functions);
@@ -259,7 +267,7 @@ public final class WindowRewrite extends OperatorRewrite {
     List<NamedExpression> output = new ArrayList<>(input.output());
     for (Expression result : Exprs.plain(list(window.windowExpression()))) {
       UnaryOperator<Expression> useTotal =
-          e -> e instanceof WindowExpression each ? totals.get(windows.indexOf(each)) : e;
+          e -> isTotal.test(e) ? totals.get(windows.indexOf(e)) : e;
       output.add((NamedExpression) Exprs.replace(result, useTotal));
     }
     return attached.with(Plans.project(output, attached.plan()));
@@ -270,7 +278,21 @@ public final class WindowRewrite extends OperatorRewrite {
     int[] pieces = context.piecesFor(estimate());
     Pieces input = child().build(context, pieces);
     boolean isRanged = input.ranges().filter(ranges -> sameKeys(ranges.keys())).isPresent();
-    Pieces sorted = isRanged ? input : sortRanges(context, input, pieces, needs);
+    boolean mayChange = mayChange(context);
+    Pieces sorted =
+        !isRanged
+            ? new RangeSort(
+                    context,
+                    child(),
+                    keys,
+                    RowOrder.withinKey(window),
+                    needs.canSplitTies(),
+                    showsTies(context),
+                    mayChange)
+                .apply(input, pieces, context.largestOfHot(estimate().piecewiseNanos()))
+            : mayChange
+                ? input.verified(new RowChecksum(input.output(), input.output(), true))
+                : input;
     if (needs.running().stream().anyMatch(function -> function.carry() == Carry.REPLAY)) {
       sorted =
           sorted
@@ -290,76 +312,6 @@ public final class WindowRewrite extends OperatorRewrite {
         && others.stream().allMatch(other -> Exprs.indexOf(keys, other) >= 0);
   }
 
-  private Pieces sortRanges(RewriteContext context, Pieces input, int[] pieces, FrameNeeds needs) {
-    List<SortOrder> order = RowOrder.withinKey(window);
-    boolean keepsTies = context.ties().isKept(child().node());
-    long rowsPerRange =
-        (long) (context.largestOfHot(estimate().rows()) / Arrays.stream(pieces).max().orElse(1));
-    Pieces asOneChain =
-        input.ranged(
-            Optional.of(
-                new Ranges(keys, List.of(new Ranges.Chain(0, input.size())), rowsPerRange)));
-    if (keepsTies
-        && keys.isEmpty()
-        && needs.canSplitTies()
-        && order.stream().allMatch(by -> by.child().foldable())) {
-      // All rows tie, so consecutive pieces are ranges already.
-      return asOneChain.dividedBy(Technique.ORDER_RANGES);
-    }
-    Optional<OrderSample> sample =
-        OrderSample.find(context, window.child(), RowOrder.keysAndOrder(window), keys.size());
-    if (sample.isEmpty()) {
-      return asOneChain.unless(
-          Optional.of(new Refusal(Reason.INDIVISIBLE, "the window's order was not sampled")));
-    }
-    RangeCuts cuts =
-        new RangeCuts(context, window, sample.get(), order, input, pieces, needs.canSplitTies());
-    // The piece and the place in it, which is where plain Spark would have the row.
-    Alias position = Exprs.alias(new MonotonicallyIncreasingID(), "position");
-    List<NamedExpression> numbered = concat(input.output(), List.of(position));
-    Supplier<Pieces> routed =
-        (keepsTies ? input.with(Plans.project(numbered, input.plan())) : input)
-            .reshuffle(
-                "by range of [" + Exprs.names(order) + "]",
-                cuts.counts(),
-                BlockOrder.ARRIVAL,
-                cuts.router)
-            .dividedBy(Technique.ORDER_RANGES)
-            .costing(0, context.largestOfHot(estimate().piecewiseNanos()) * cuts.excessShare())
-            .share(context);
-    List<SortOrder> total = new ArrayList<>(order);
-    if (keepsTies) {
-      total.removeIf(by -> by.child().foldable());
-      total.add(Exprs.ascending(position.toAttribute()));
-    } else if (showsTies(context)) {
-      total.addAll(tieBreakers(context, order));
-    }
-    List<SortOrder> keyed = concat(Exprs.ascending(keys), total);
-    // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
-    List<Pieces> parts = new ArrayList<>();
-    sortPieces(routed, cuts.rangeCounts, new int[pieces.length], total).ifPresent(parts::add);
-    sortPieces(routed, cuts.restCounts, cuts.rangeCounts, keyed).ifPresent(parts::add);
-    Pieces sorted = Pieces.concat(parts.get(0).output(), parts);
-    Ranges ranges = new Ranges(keys, cuts.chains, rowsPerRange);
-    SparkPlan rows = keepsTies ? Plans.project(input.output(), sorted.plan()) : sorted.plan();
-    return sorted.with(rows).ranged(Optional.of(ranges));
-  }
-
-  private static Optional<Pieces> sortPieces(
-      Supplier<Pieces> routed, int[] counts, int[] skipped, List<SortOrder> order) {
-    if (Arrays.stream(counts).sum() == 0) {
-      return Optional.empty();
-    }
-    Pieces all = routed.get();
-    int[] starts = all.starts();
-    int[] pieces =
-        IntStream.range(0, counts.length)
-            .flatMap(
-                hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + skipped[hot] + i))
-            .toArray();
-    return Optional.of(all.with(SortTiesExec.sorted(order, all.pick(pieces)), counts));
-  }
-
   /** Whether a range that is sorted again, after a failure, must leave its ties as before. */
   private boolean showsTies(RewriteContext context) {
     return sharesRegion(context)
@@ -372,17 +324,5 @@ public final class WindowRewrite extends OperatorRewrite {
 
   private boolean sharesRegion(RewriteContext context) {
     return context.region().exists(node -> node != window && Plans.needsDistribution(node));
-  }
-
-  private List<SortOrder> tieBreakers(RewriteContext context, List<SortOrder> order) {
-    List<SortOrder> total = new ArrayList<>();
-    for (Attribute column : context.repeatability(window.child()).stableColumns()) {
-      if (RowOrdering.isOrderable(column.dataType())
-          && Exprs.indexOf(Exprs.keysOf(order), column) < 0
-          && Exprs.indexOf(keys, column) < 0) {
-        total.add(Exprs.ascending(column));
-      }
-    }
-    return total;
   }
 }

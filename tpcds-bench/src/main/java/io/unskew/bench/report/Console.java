@@ -58,6 +58,7 @@ public final class Console {
   public void summary(List<Section> sections) {
     for (Section section : sections) {
       table(section.title() + "\n" + Summary.LEGEND, Summary.of(section.cases()));
+      table(SkewedStages.LEGEND, SkewedStages.of(section.cases()));
     }
     table(Summary.OVERVIEW_LEGEND, Summary.overview(sections));
     table(Losses.LEGEND, Losses.of(sections));

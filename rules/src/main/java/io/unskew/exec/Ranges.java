@@ -1,4 +1,4 @@
-package io.unskew.exec.window;
+package io.unskew.exec;
 
 import java.io.Serializable;
 import java.util.List;

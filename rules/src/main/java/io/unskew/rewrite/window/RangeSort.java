@@ -1,0 +1,156 @@
+package io.unskew.rewrite.window;
+
+import static io.unskew.compat.Exprs.concat;
+
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.Ranges;
+import io.unskew.exec.window.SampleAndRouteExec;
+import io.unskew.exec.window.SortTiesExec;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
+import org.apache.spark.sql.catalyst.expressions.RowOrdering;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+
+/**
+ * Cuts each hot key into ranges of an order, and sorts them.
+ *
+ * @param source the operator whose rows are sorted, as Spark planned it
+ * @param canSplitTies whether rows that tie in the order may be in several ranges
+ * @param showsTies whether a range that is sorted again, after a failure, must leave its ties as
+ *     before
+ * @param mayChange whether a retry could change the values that are read from the rows
+ */
+record RangeSort(
+    RewriteContext context,
+    OperatorRewrite source,
+    List<Expression> keys,
+    List<SortOrder> order,
+    boolean canSplitTies,
+    boolean showsTies,
+    boolean mayChange) {
+  List<Expression> columns() {
+    return concat(keys, Exprs.keysOf(order));
+  }
+
+  boolean keepsTies() {
+    return context.ties().isKept(source.node());
+  }
+
+  /**
+   * {@code serialNanos} is the time that it would take to do all the following work in one task.
+   */
+  Pieces apply(Pieces input, int[] pieces, double serialNanos) {
+    long rowsPerRange =
+        (long)
+            (context.largestOfHot(source.estimate().rows())
+                / Arrays.stream(pieces).max().orElse(1));
+    Pieces asOneChain =
+        input.ranged(
+            Optional.of(
+                new Ranges(keys, List.of(new Ranges.Chain(0, input.size())), rowsPerRange)));
+    if (keepsTies()
+        && !mayChange
+        && keys.isEmpty()
+        && pieces.length == 1
+        && canSplitTies
+        && order.stream().allMatch(by -> by.child().foldable())) {
+      // All rows tie, so consecutive pieces are ranges already.
+      return asOneChain.dividedBy(Technique.ORDER_RANGES);
+    }
+    Optional<OrderSample> sample = OrderSample.find(context, source.node(), columns(), keys.size());
+    if (sample.isEmpty()) {
+      return asOneChain.unless(
+          Optional.of(new Refusal(Reason.INDIVISIBLE, "the key is computed after the shuffle")));
+    }
+    RangeCuts cuts = RangeCuts.of(this, sample.get(), input, pieces);
+    // The piece and the place in it, which is where plain Spark would have the row.
+    Alias position = Exprs.alias(new MonotonicallyIncreasingID(), "position");
+    Pieces rows =
+        keepsTies()
+            ? input.with(Plans.project(concat(input.output(), List.of(position)), input.plan()))
+            : input;
+    Supplier<Pieces> routed =
+        route(rows.verifiedIf(mayChange), cuts)
+            .dividedBy(Technique.ORDER_RANGES)
+            .costing(0, serialNanos * cuts.excessShare())
+            .share(context);
+    List<SortOrder> total = new ArrayList<>(order);
+    if (keepsTies()) {
+      total.removeIf(by -> by.child().foldable());
+      total.add(Exprs.ascending(position.toAttribute()));
+    } else if (showsTies) {
+      total.addAll(Exprs.ascending(repeatableColumns()));
+    }
+    // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
+    List<Pieces> parts = new ArrayList<>();
+    sortPieces(routed, cuts.rangeCounts, new int[pieces.length], total).ifPresent(parts::add);
+    sortPieces(routed, cuts.restCounts, cuts.rangeCounts, concat(Exprs.ascending(keys), total))
+        .ifPresent(parts::add);
+    Pieces sorted = Pieces.concat(rows.output(), parts);
+    return sorted
+        .with(keepsTies() ? Plans.project(input.output(), sorted.plan()) : sorted.plan())
+        .ranged(Optional.of(new Ranges(keys, cuts.chains, rowsPerRange)));
+  }
+
+  private Pieces route(Pieces rows, RangeCuts cuts) {
+    String description = "by range of [" + Exprs.names(order) + "]";
+    if (!cuts.boundsComeLater) {
+      return rows.reshuffle(description, cuts.counts(), BlockOrder.ARRIVAL, cuts.router);
+    }
+    var spec =
+        new SampleAndRouteExec.Spec(
+            description,
+            cuts.router,
+            rows.counts(),
+            Arrays.stream(cuts.counts()).sum(),
+            concat(columns(), repeatableColumns()),
+            canSplitTies);
+    return rows.with(new SampleAndRouteExec(spec, rows.plan()), cuts.counts()).costing(2, 0);
+  }
+
+  /**
+   * The other columns that can be compared, and are the same after a retry. Verified rows all are.
+   */
+  private List<Attribute> repeatableColumns() {
+    List<Attribute> stable =
+        mayChange
+            ? Plans.output(source.node())
+            : context.repeatability(source.node()).stableColumns();
+    return stable.stream()
+        .filter(
+            column ->
+                RowOrdering.isOrderable(column.dataType()) && Exprs.indexOf(columns(), column) < 0)
+        .toList();
+  }
+
+  private static Optional<Pieces> sortPieces(
+      Supplier<Pieces> routed, int[] counts, int[] skipped, List<SortOrder> order) {
+    if (Arrays.stream(counts).sum() == 0) {
+      return Optional.empty();
+    }
+    Pieces all = routed.get();
+    int[] starts = all.starts();
+    int[] pieces =
+        IntStream.range(0, counts.length)
+            .flatMap(
+                hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + skipped[hot] + i))
+            .toArray();
+    return Optional.of(all.with(SortTiesExec.sorted(order, all.pick(pieces)), counts));
+  }
+}

@@ -1,0 +1,82 @@
+package io.unskew.rewrite.window;
+
+import io.unskew.analysis.PlanTags;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.ShuffleOffer;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.cost.Estimate;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.exec.PiecesExec;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.window.WindowExec;
+
+/**
+ * A sort within partitions that the query asks for, and whose order shows. Each hot partition is
+ * one chain of ranges.
+ */
+public final class SortRewrite extends OperatorRewrite {
+  private final List<SortOrder> order;
+
+  public SortRewrite(SortExec sort, OperatorRewrite child) {
+    super(sort, estimate(child.estimate()), List.of(child));
+    this.order = RowOrder.of(sort);
+  }
+
+  public static boolean isRequested(SparkPlan node) {
+    return node instanceof SortExec sort
+        && !sort.global()
+        && PlanTags.AT_SORT.isOn(node)
+        && PlanTags.SORTED.isOn(node);
+  }
+
+  static Estimate estimate(Estimate input) {
+    return input.plus(
+        p ->
+            input.rows()[p]
+                * OperatorCosts.KEYED_COMPARISON
+                * Math.log1p(input.rows()[p])
+                / Math.log(2),
+        p -> input.rows()[p] * OperatorCosts.RANGE_SORT);
+  }
+
+  @Override
+  protected Optional<Refusal> check(RewriteContext context) {
+    return Refusal.first(
+        context.checkOn(Settings.WINDOW),
+        ShuffleOffer.of(context.inputs()).checkBlockOrder(),
+        Refusal.when(
+            Plans.hasExpression(node(), PlanExpression.class::isInstance),
+            Reason.UNSUPPORTED_FUNCTION,
+            "a subquery in a sort"),
+        Refusal.when(
+            child().node().exists(below -> isRequested(below) || below instanceof WindowExec)
+                || PlanTags.isSortedBeforeShuffle(node(), Exprs.keysOf(order)),
+            Reason.ORDER_RELIED_ON,
+            "ties follow an earlier sort"));
+  }
+
+  @Override
+  public Pieces build(RewriteContext context, int[] wanted) {
+    int[] pieces = atLeastOwnNeed(context, wanted);
+    boolean mayChange = context.repeatability(child().node()).mayChange(order);
+    Pieces sorted =
+        new RangeSort(context, child(), List.of(), order, true, true, mayChange)
+            .apply(
+                child().build(context, pieces),
+                pieces,
+                context.largestOfHot(estimate().piecewiseNanos()));
+    return sorted.with(PiecesExec.sortedBy(order, sorted.plan())).ranged(sorted.ranges());
+  }
+}
