@@ -46,7 +46,7 @@ class OrderedAggregateTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "count(*), sum(v), max(s) FROM facts GROUP BY k, session_window(ts, '6 hours')",
+        "count(*), sum(t), max(s) FROM facts GROUP BY k, session_window(ts, '6 hours')",
         "sum(f), avg(v) FROM facts GROUP BY k, session_window(ts + make_dt_interval(0, 0, 0, id), '30 hours')",
         "count(*) FROM facts GROUP BY k, s, session_window(ts, IF(id % 40 = 0, '9 days', '1 hour'))"
       })
@@ -54,5 +54,17 @@ class OrderedAggregateTest {
     Comparison.of("SELECT k, session_window, " + query)
         .with("spark.unskew.forcedSplits", 9)
         .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT sum(v) FROM %s GROUP BY k, session_window(timestamp_seconds(id), '1 hour')",
+        "SELECT first(id), sum(v) FROM (SELECT * FROM %s DISTRIBUTE BY k SORT BY id) GROUP BY k"
+      })
+  void raisesNoOverflowOfOneRangeAlone(String sql) {
+    String rows =
+        "(SELECT id, id DIV 999 AS k, IF(id = 0, -1, IF(id > 197, 1, 0)) * 9223372036854775807L AS v FROM range(0, 200, 1, 4))";
+    Comparison.of(sql.formatted(rows)).isRewritten(Technique.ORDER_RANGES);
   }
 }

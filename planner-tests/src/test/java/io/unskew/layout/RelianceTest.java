@@ -87,7 +87,7 @@ class RelianceTest {
   @ValueSource(booleans = {true, false})
   void aCachedResultServesOperatorsThatTrustItsLayout(boolean mayChangeLayout) {
     String perKey = "SELECT k, count(*), sum(w) FROM %s GROUP BY k";
-    List<Row> expected = plainRows(perKey.formatted("(" + JOIN + ")"));
+    List<Row> expected = plainRows(perKey.formatted("(" + WINDOW + ")"));
     SparkSession session = Sessions.unskew();
     DecisionLog log = DecisionLog.of(session);
     log.clear();
@@ -95,7 +95,7 @@ class RelianceTest {
         session,
         Map.of("spark.sql.optimizer.canChangeCachedPlanOutputPartitioning", "" + mayChangeLayout),
         () -> {
-          session.sql("CACHE TABLE cached AS " + JOIN);
+          session.sql("CACHE TABLE cached AS " + WINDOW);
           try {
             return assertThat(session.sql(perKey.formatted("cached")).collectAsList())
                 .containsExactlyInAnyOrderElementsOf(expected);

@@ -12,6 +12,8 @@ import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.api.java.function.MapGroupsFunction;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Dataset;
@@ -108,5 +110,46 @@ class RestoredLayoutTest {
     assertThat(
             comparison.decisions().get(0).remedy().techniques().contains(Technique.RESTORED_LAYOUT))
         .isEqualTo(restores);
+  }
+
+  @ParameterizedTest
+  @Tag("spark-4")
+  @ValueSource(
+      strings = {
+        "SELECT k, id, count(*) OVER (PARTITION BY k) n FROM (SELECT nvl(k, 9) k, f, id FROM facts DISTRIBUTE BY k SORT BY f, id)",
+        "SELECT nvl(k, 9) k, id FROM facts DISTRIBUTE BY k SORT BY k",
+        "SELECT k, id, rank() OVER (PARTITION BY k ORDER BY k2) FROM facts"
+      })
+  void aCacheKeepsTheOrderThatALaterQueryPicksBy(String sql) {
+    Comparison comparison =
+        Comparison.of(s -> s.sql(sql).cache().groupBy("k").agg(Map.of("id", "first"))).compare();
+    Sessions.inBoth(session -> session.catalog().clearCache());
+    assertThat(comparison.decisions())
+        .anyMatch(
+            made -> made.isApplied() || made.reason().equals(Optional.of(Reason.ORDER_RELIED_ON)));
+  }
+
+  @Test
+  void aRequestedSortKeepsItsTies() {
+    Comparison.of("SELECT k, k2, f, id FROM facts DISTRIBUTE BY k SORT BY k, k2")
+        .inOrder()
+        .isRewritten(Technique.ORDER_RANGES);
+  }
+
+  @Test
+  void evaluatesNoSortKeyThatSparkNeverNeeds() {
+    Comparison.of("SELECT id, v FROM facts DISTRIBUTE BY k SORT BY id, 100 / v")
+        .isDeclined(Reason.UNSUPPORTED_FUNCTION);
+  }
+
+  @Test
+  void leavesAPartitionThatSparkHasSplit() {
+    Comparison.of(
+            s ->
+                partitions(
+                    s.sql("SELECT /*+ REBALANCE(k) */ k, id, f FROM facts")
+                        .sortWithinPartitions("f", "id")))
+        .with("spark.sql.adaptive.advisoryPartitionSizeInBytes", 500)
+        .isDeclined(Reason.NOT_WORTHWHILE);
   }
 }

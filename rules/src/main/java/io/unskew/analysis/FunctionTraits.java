@@ -140,6 +140,13 @@ public record FunctionTraits(Order order, State state, Carry carry, boolean isEx
     return order == Order.PICKS;
   }
 
+  /**
+   * Whether merging the states of consecutive pieces gives the value, and the errors, of one pass.
+   */
+  public boolean mergesInOrder() {
+    return picksByOrder() || isExact;
+  }
+
   /** Whether merging the states is work that can be shared out. */
   public boolean isHeavy() {
     return state != State.ONE_VALUE && state != State.NUMBERS && state != State.LIST;

@@ -73,10 +73,12 @@ public enum PlanTags {
 
   /** Whether the query puts the rows under {@code plan} in an order, in this stage or the last. */
   public static boolean hasDeliberateOrder(SparkPlan plan) {
-    return isSortedBeforeShuffle(plan, List.of())
-        || plan.exists(
-            node ->
-                SORTED.isOn(node)
-                    || (node instanceof WindowExec window && window.orderSpec().nonEmpty()));
+    return isSortedBeforeShuffle(plan, List.of()) || plan.exists(PlanTags::ordersRows);
+  }
+
+  /** Whether the node is part of an order that the query gives its rows. */
+  public static boolean ordersRows(SparkPlan node) {
+    return SORTED.isOn(node)
+        || (node instanceof WindowExec window && window.orderSpec().nonEmpty());
   }
 }

@@ -6,7 +6,6 @@ import io.unskew.compat.Exprs;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -15,7 +14,6 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.collection.AbstractIterator;
@@ -52,9 +50,8 @@ public final class GatherExec extends PlanNode {
             metrics,
             (piece, rows) -> RoutedRows.of(rows, row -> 0));
     // Tasks open their blocks themselves: the RDDs of a barrier stage must all have one size.
-    var nothing = Collections.nCopies(runs.size(), new PartialReducerPartitionSpec(0, 0, 0, 0));
-    return merge(shuffle, runs, ordering, Plans.output(this))
-        .over(shuffle.read(nothing, BlockOrder.MAP_TASK));
+
+    return merge(shuffle, runs, ordering, Plans.output(this)).over(shuffle.readers(runs.size()));
   }
 
   private static PieceFunction merge(

@@ -16,15 +16,22 @@ import scala.collection.Iterator;
  * Marks where rows pass a {@link RetryGuard}, so that lineage shows which stages depend on which.
  */
 final class GuardedRDD extends RDD<InternalRow> {
+  /** What a task does with guarded rows. */
+  enum Role {
+    WRITES,
+    READS_A_PIECE,
+    READS_A_PARTITION
+  }
+
   private final RDD<InternalRow> rows;
   private final List<RetryGuard> guards;
-  private final boolean isRead;
+  private final Role role;
 
-  private GuardedRDD(RDD<InternalRow> rows, List<RetryGuard> guards, boolean isRead) {
+  private GuardedRDD(RDD<InternalRow> rows, List<RetryGuard> guards, Role role) {
     super(rows, Scala.classTag(InternalRow.class));
     this.rows = rows;
     this.guards = guards;
-    this.isRead = isRead;
+    this.role = role;
   }
 
   /** Takes a checksum of each partition, which must go on to an inner shuffle. */
@@ -34,13 +41,15 @@ final class GuardedRDD extends RDD<InternalRow> {
         (piece, rows) ->
             checksum.over(
                 rows,
-                sum -> guard.add(new RetryGuard.Report(TaskContext.get().stageId(), piece, sum)));
-    return new GuardedRDD(summed.over(input), List.of(guard), false);
+                sum ->
+                    guard.add(
+                        new RetryGuard.Report(TaskContext.get().stageId(), piece, sum, false)));
+    return new GuardedRDD(summed.over(input), List.of(guard), Role.WRITES);
   }
 
   /** Rows of a shuffle whose map tasks passed these guards. */
-  static RDD<InternalRow> read(RDD<InternalRow> shuffled, List<RetryGuard> guards) {
-    return guards.isEmpty() ? shuffled : new GuardedRDD(shuffled, guards, true);
+  static RDD<InternalRow> read(RDD<InternalRow> shuffled, List<RetryGuard> guards, Role role) {
+    return guards.isEmpty() ? shuffled : new GuardedRDD(shuffled, guards, role);
   }
 
   /** The guards that the rows have passed, in this stage or before. */
@@ -50,11 +59,15 @@ final class GuardedRDD extends RDD<InternalRow> {
 
   /** The guards of the shuffles that the RDD's stage reads. */
   static List<RetryGuard> readIn(RDD<?> rdd) {
-    return guardsIn(rdd, mark -> mark.isRead);
+    return guardsIn(rdd, mark -> mark.role != Role.WRITES);
+  }
+
+  static Stream<RDD<?>> inStageOf(RDD<?> rdd) {
+    return Stream.concat(Stream.of(rdd), list(rdd.getNarrowAncestors()).stream());
   }
 
   private static List<RetryGuard> guardsIn(RDD<?> rdd, Predicate<GuardedRDD> wanted) {
-    return Stream.<RDD<?>>concat(Stream.of(rdd), list(rdd.getNarrowAncestors()).stream())
+    return inStageOf(rdd)
         .filter(GuardedRDD.class::isInstance)
         .map(GuardedRDD.class::cast)
         .filter(wanted)
@@ -70,9 +83,12 @@ final class GuardedRDD extends RDD<InternalRow> {
 
   @Override
   public Iterator<InternalRow> compute(Partition partition, TaskContext task) {
-    if (isRead) {
+    if (role != Role.WRITES) {
       guards.forEach(
-          guard -> guard.add(new RetryGuard.Report(task.stageId(), partition.index(), null)));
+          guard ->
+              guard.add(
+                  new RetryGuard.Report(
+                      task.stageId(), partition.index(), null, role == Role.READS_A_PARTITION)));
     }
     return rows.iterator(partition, task);
   }

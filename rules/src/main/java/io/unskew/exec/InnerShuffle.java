@@ -3,6 +3,7 @@ package io.unskew.exec;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -99,7 +100,20 @@ public final class InnerShuffle implements Serializable {
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs, BlockOrder order) {
     ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
     RDD<InternalRow> packed = order.applyTo(new ShuffledRowRDD(dependency, metrics, read));
-    return GuardedRDD.read(unpack(columns).over(packed), guards);
+    return GuardedRDD.read(unpack(columns).over(packed), guards, GuardedRDD.Role.READS_A_PIECE);
+  }
+
+  /**
+   * Empty partitions that depend on this shuffle, for tasks that read whole hot partitions by
+   * block.
+   */
+  RDD<InternalRow> readers(int count) {
+    ShufflePartitionSpec[] nothing = new ShufflePartitionSpec[count];
+    Arrays.fill(nothing, new PartialReducerPartitionSpec(0, 0, 0, 0));
+    return GuardedRDD.read(
+        new MapOrderRDD(new ShuffledRowRDD(dependency, metrics, nothing)),
+        guards,
+        GuardedRDD.Role.READS_A_PARTITION);
   }
 
   /** Reads one block from within a task whose RDD depends on this shuffle. */

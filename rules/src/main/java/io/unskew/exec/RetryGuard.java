@@ -26,8 +26,13 @@ import scala.Option;
  * the same from 4.1 only, and there accept a late task of a stage that has not asked for them.
  */
 final class RetryGuard extends AccumulatorV2<RetryGuard.Report, String> {
-  /** What one task did. A reader has no checksum. */
-  record Report(int stageId, int piece, @Nullable Long checksum) implements Serializable {}
+  /**
+   * What one task did. A reader has no checksum.
+   *
+   * @param readsAll the task reads all rows of its hot partition, so its result is of one version
+   */
+  record Report(int stageId, int piece, @Nullable Long checksum, boolean readsAll)
+      implements Serializable {}
 
   private int version;
   private volatile @Nullable Report report;
@@ -38,8 +43,13 @@ final class RetryGuard extends AccumulatorV2<RetryGuard.Report, String> {
     private final Map<Integer, Long> firstChecksums = new HashMap<>();
     private final Set<Integer> changedPieces = new HashSet<>();
     private final Set<Integer> dependentShuffles = new HashSet<>();
+    private final Set<Stage> resultStages = new HashSet<>();
     private final SparkContext context;
-    private boolean hasReachedResult;
+
+    /**
+     * Whether rows live on after their job: in a cache, or with a caller who takes some at a time.
+     */
+    private boolean hasLastingResult;
 
     History(SparkContext context) {
       this.context = context;
@@ -77,15 +87,25 @@ final class RetryGuard extends AccumulatorV2<RetryGuard.Report, String> {
       abort(scheduler, stage, "a task that read the earlier rows could not be stopped");
     } else if (stage instanceof ShuffleMapStage mapStage) {
       history.dependentShuffles.add(mapStage.shuffleDep().shuffleId());
-    } else {
-      history.hasReachedResult = true;
+    } else if (!heard.readsAll() && history.resultStages.add(stage)) {
+      history.hasLastingResult |=
+          stage.numTasks() < stage.rdd().getNumPartitions()
+              || GuardedRDD.inStageOf(stage.rdd()).anyMatch(rdd -> rdd.getStorageLevel().isValid());
     }
   }
 
   private void rollBack(History heard, DAGScheduler scheduler, Stage writer) {
     version++;
     for (Stage stage : list(scheduler.stageIdToStage().values())) {
-      if (GuardedRDD.readIn(stage.rdd()).contains(this)) {
+      if (!GuardedRDD.readIn(stage.rdd()).contains(this)) {
+        continue;
+      }
+      if (heard.resultStages.contains(stage)) {
+        abort(scheduler, stage, "Spark cannot roll back a result stage that has finished tasks");
+      } else if (scheduler.runningStages().contains(stage)) {
+        abort(scheduler, stage, "a stage is still reading the earlier rows");
+      } else {
+        // These are left over from the attempt that lost its input.
         heard
             .context
             .taskScheduler()
@@ -98,9 +118,8 @@ final class RetryGuard extends AccumulatorV2<RetryGuard.Report, String> {
         .filter(outputs::containsShuffle)
         .forEach(outputs::unregisterAllMapAndMergeOutput);
     heard.dependentShuffles.clear();
-    if (heard.hasReachedResult) {
-      heard.hasReachedResult = false;
-      abort(scheduler, writer, "Spark cannot roll back a result stage that has finished tasks");
+    if (heard.hasLastingResult) {
+      abort(scheduler, writer, "some of the earlier rows have been cached or returned");
     }
   }
 

@@ -24,6 +24,7 @@ import io.unskew.rewrite.OperatorRewrite;
 import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
 import io.unskew.rewrite.join.HashChoice;
+import io.unskew.rewrite.window.SortRewrite;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -95,11 +96,16 @@ final class RegionPlanner {
     return needs.has(Need.SAME_PARTITIONS) ? OptionalInt.empty() : needs.sharedTasks();
   }
 
+  private boolean keepsEachKey() {
+    return needs.has(Need.SAME_ORDER)
+        || (needs.has(Need.SAME_PARTITIONS)
+            && (needs.has(Need.TIE_ORDER) || SortRewrite.isRequested(root)));
+  }
+
   private RewriteContext newContext() {
     // A join frees its hash table only when the task ends, so a task must not run many pieces.
     double hashBytes = sharedTasks().isEmpty() ? HashChoice.limit(root) : 0;
-    TieOrder ties =
-        new TieOrder(root, region.inputs(), needs.has(Need.TIE_ORDER), needs.has(Need.SAME_ORDER));
+    TieOrder ties = new TieOrder(root, region.inputs(), needs.has(Need.TIE_ORDER), keepsEachKey());
     return new RewriteContext(
         root,
         region.inputs(),
@@ -161,7 +167,7 @@ final class RegionPlanner {
     }
     candidates.add(
         new RestoredLayout(region, model, rewrite.estimate(), hot)
-            .build(context, needs.has(Need.SAME_ORDER)));
+            .build(context, keepsEachKey(), needs.has(Need.SAME_ORDER)));
     return candidates;
   }
 

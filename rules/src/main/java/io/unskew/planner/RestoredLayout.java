@@ -22,7 +22,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.window.WindowExec;
 
 /**
  * Gives a region Spark's own partitions back, in their order. The costly work is done in pieces,
@@ -54,11 +56,7 @@ final class RestoredLayout {
     for (int i = 0; i < cold.tasks.size(); i++) {
       ColdBranch.Task task = cold.tasks.get(i);
       boolean hasHot = IntStream.range(task.start(), task.end()).anyMatch(model::isHot);
-      // Of the tasks that Spark split one partition into, the first gets all its rows.
-      runs.add(
-          hasHot && (i == 0 || cold.tasks.get(i - 1).start() != task.start())
-              ? addPiecesOf(task)
-              : List.of());
+      runs.add(hasHot ? addPiecesOf(task) : List.of());
       tasks.add(new PieceRDD.Source(hasHot ? 1 : 0, i));
     }
   }
@@ -84,8 +82,14 @@ final class RestoredLayout {
     return ofTask;
   }
 
-  /** {@code mustBeExact} refuses unless the rows of each key come back in Spark's order. */
-  ColdBranch.Branches build(RewriteContext context, boolean mustBeExact) {
+  /**
+   * Refuses if the partitions cannot come back as they must. An order that the query gave always
+   * must.
+   *
+   * @param keepsEachKey the rows of each key must be in Spark's order
+   * @param keepsKeys so must the keys
+   */
+  ColdBranch.Branches build(RewriteContext context, boolean keepsEachKey, boolean keepsKeys) {
     SparkPlan root = region.root();
     List<SortOrder> ordering = RowOrder.of(root);
     boolean keepsBlocks = ShuffleOffer.of(region.inputs()).keepsBlockOrder();
@@ -108,19 +112,27 @@ final class RestoredLayout {
                 new GatherExec(
                     runs.stream().map(RestoredLayout::asOneRun).toList(), List.of(), rows));
     boolean losesOrder =
-        ordering.isEmpty()
-            || !keepsBlocks
-            || PlanTags.isSortedBeforeShuffle(root, List.of())
-            || (PlanTags.hasDeliberateOrder(root) && !isSorted);
+        (keepsKeys && ordering.isEmpty())
+            || (keepsEachKey && (!keepsBlocks || PlanTags.isSortedBeforeShuffle(root, List.of())))
+            || (!isSorted
+                && root.exists(
+                    node ->
+                        (node instanceof SortExec || node instanceof WindowExec)
+                            && PlanTags.ordersRows(node)));
+    int[] sparksTasks = ColdBranch.perPartition(region);
+    boolean undoesSparksSplit =
+        Arrays.stream(model.hotPartitions()).anyMatch(p -> sparksTasks[p] > 1);
     double nanosPerRow =
         merges || ordering.isEmpty() ? OperatorCosts.RESTORE : OperatorCosts.RESTORE_AND_SORT;
     Pieces copied =
         hot.costing(1, context.largestOfHot(estimate.rows()) * nanosPerRow)
             .unless(
+                Refusal.when(losesOrder, Reason.ORDER_RELIED_ON, "the order within a partition"))
+            .unless(
                 Refusal.when(
-                    mustBeExact && losesOrder,
-                    Reason.ORDER_RELIED_ON,
-                    "the order within a partition"));
+                    undoesSparksSplit,
+                    Reason.NOT_WORTHWHILE,
+                    "Spark has split the partition itself"));
     Footprint footprint =
         (hot.footprint().techniques().isEmpty()
                 ? copied

@@ -21,9 +21,11 @@ public final class SplitCachedStage extends GuardedRule {
     if (SparkVersions.keepsLastStagesLayout(stage.conf())
         && !PlanTags.FEEDS_EXCHANGE.isOn(stage)
         && !isStreaming(stage)) {
+      // Any later query may pick among the cached rows by their order.
       return StagePlanner.plan(
           stage,
-          DownstreamNeeds.ofStage(stage).and(DownstreamNeeds.Need.SAME_PARTITIONS),
+          DownstreamNeeds.ofStage(stage)
+              .and(DownstreamNeeds.Need.SAME_PARTITIONS, DownstreamNeeds.Need.TIE_ORDER),
           decisionLog());
     }
     return stage;

@@ -217,8 +217,8 @@ public final class AggregateRewrite extends OperatorRewrite {
   }
 
   /**
-   * Over sorted ranges, {@code first} and its like are computed in each and merged in order. A
-   * floating-point sum would round differently, so one task reads the ranges one after the other.
+   * Over sorted ranges, {@code first} and its like are computed in each and merged in order. A sum
+   * could round or overflow differently, so one task reads the ranges one after the other.
    */
   private Pieces inOrder(RewriteContext context, Pieces input) {
     boolean losesOrder =
@@ -241,11 +241,7 @@ public final class AggregateRewrite extends OperatorRewrite {
   private boolean mergesInOrder(RewriteContext context) {
     return Aggregates.functions(aggregate).stream()
             .map(FunctionTraits::of)
-            .allMatch(
-                traits ->
-                    traits.picksByOrder()
-                        || traits.repeatsExactly()
-                        || traits.state() == FunctionTraits.State.ONE_VALUE)
+            .allMatch(FunctionTraits::mergesInOrder)
         && !context
             .region()
             .exists(

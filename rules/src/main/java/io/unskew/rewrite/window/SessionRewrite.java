@@ -88,11 +88,11 @@ public final class SessionRewrite extends OperatorRewrite {
             pieces,
             context.largestOfHot(estimate().piecewiseNanos()));
     SparkPlan sorted = PiecesExec.sortedBy(ordering, ranges.plan());
-    // A floating-point sum must be added up in one pass, to round as Spark's does.
+    // A sum that can round or overflow must be added up in one pass, as Spark's is.
     boolean mergesTwice =
         Aggregates.functions(sessions).stream()
             .map(FunctionTraits::of)
-            .allMatch(traits -> traits.order() != FunctionTraits.Order.VALUE);
+            .allMatch(FunctionTraits::mergesInOrder);
     List<List<Ranges.Chain>> runs =
         IntStream.range(0, pieces.length).mapToObj(ranges::runs).toList();
     SparkPlan gathered = new GatherExec(runs, ordering, mergesTwice ? over(sorted) : sorted);

@@ -16,6 +16,7 @@ import io.unskew.rewrite.Pieces;
 import io.unskew.rewrite.RewriteContext;
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SortExec;
@@ -60,6 +61,11 @@ public final class SortRewrite extends OperatorRewrite {
             Plans.hasExpression(node(), PlanExpression.class::isInstance),
             Reason.UNSUPPORTED_FUNCTION,
             "a subquery in a sort"),
+        // Spark evaluates a later key only on a tie, so an error in it may never be raised.
+        Refusal.when(
+            !order.stream().skip(1).allMatch(key -> key.child() instanceof Attribute),
+            Reason.UNSUPPORTED_FUNCTION,
+            "a computed sort key after the first"),
         Refusal.when(
             child().node().exists(below -> isRequested(below) || below instanceof WindowExec)
                 || PlanTags.isSortedBeforeShuffle(node(), Exprs.keysOf(order)),
