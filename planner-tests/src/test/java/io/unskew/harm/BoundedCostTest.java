@@ -59,7 +59,7 @@ class BoundedCostTest {
     Dataset<Row> ranks =
         Sessions.unskew()
             .sql(
-                "SELECT count(*) OVER (PARTITION BY repeat(string(id % 2), 1 << 20)) FROM range(0, 12, 1, 3)");
+                "SELECT count(*) OVER (PARTITION BY repeat(string(id % 2), 1048576)) FROM range(0, 12, 1, 3)");
     assertThat(ranks.collectAsList()).hasSize(12).containsOnly(RowFactory.create(6L));
     KeySample sample = sampleOf(ranks);
     assertThat(sample.rows()).hasSize(12).allMatch(sampled -> sampled.row().values() == null);

@@ -53,7 +53,7 @@ class NoHarmTest {
   void samplesNothingCostly(String order) {
     String sql =
         "SELECT id, rank() OVER (PARTITION BY k ORDER BY %s) FROM facts JOIN dims USING (k)";
-    String plan = Comparison.of(sql.formatted(order)).isDeclined(Reason.INDIVISIBLE).plan();
+    String plan = Comparison.of(sql.formatted(order)).isRewritten(Technique.ORDER_RANGES).plan();
     assertThat(plan.lines().filter(line -> line.contains("KeySample")))
         .hasSize(2)
         .noneMatch(line -> line.contains("name"));

@@ -17,9 +17,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.MapOutputStatistics;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -104,8 +107,18 @@ class PlanningAtScaleTest {
     MapOutputTrackerMaster tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
     tracker.unregisterShuffle(shuffle);
     tracker.registerShuffle(shuffle, MAPS, PARTITIONS);
-    var status =
-        MapStatus$.MODULE$.apply(SparkEnv.get().blockManager().blockManagerId(), blocks, 0, 0);
+    // Called by name, since the lines before 4.1 have no checksum to give.
+    MapStatus status =
+        (MapStatus)
+            Failable.get(
+                () ->
+                    MethodUtils.invokeMethod(
+                        MapStatus$.MODULE$,
+                        "apply",
+                        SparkEnv.get().blockManager().blockManagerId(),
+                        blocks,
+                        0L,
+                        0L));
     IntStream.range(0, MAPS).forEach(map -> tracker.registerMapOutput(shuffle, map, status));
     Arrays.fill(blocks, (long) BLOCK_BYTES * MAPS);
     input.resultOption().set(Option.apply(new MapOutputStatistics(shuffle, blocks)));

@@ -4,6 +4,7 @@ import static io.unskew.testing.Jobs.JOIN;
 import static io.unskew.testing.Jobs.WINDOW;
 import static io.unskew.testing.Jobs.plainRows;
 import static io.unskew.testing.Jobs.rewriting;
+import static org.apache.commons.lang3.reflect.MethodUtils.invokeMethod;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.count;
 import static org.apache.spark.sql.functions.lit;
@@ -29,6 +30,7 @@ import org.apache.spark.sql.Observation;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.ExplainMode;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.Test;
@@ -211,10 +213,12 @@ class RelianceTest {
   }
 
   @Test
-  void concurrentQueriesAndClonedSessionsKeepTheirOwnSettings() {
-    SparkSession off =
-        ((org.apache.spark.sql.classic.SparkSession) Sessions.unskew()).cloneSession();
-    SparkSession on = ((org.apache.spark.sql.classic.SparkSession) off).cloneSession();
+  void concurrentQueriesAndClonedSessionsKeepTheirOwnSettings()
+      throws ReflectiveOperationException {
+    // The class that has this method moved in Spark 4.0.
+
+    SparkSession off = (SparkSession) invokeMethod(Sessions.unskew(), "cloneSession");
+    SparkSession on = (SparkSession) invokeMethod(off, "cloneSession");
     off.conf().set("spark.unskew.enabled", false);
     List<CompletableFuture<Void>> runs = new ArrayList<>();
     for (String sql : List.of(JOIN, WINDOW, PERCENTILE)) {
@@ -261,10 +265,8 @@ class RelianceTest {
             .trigger(Trigger.AvailableNow())
             .start();
     query.awaitTermination();
-    var execution =
-        ((org.apache.spark.sql.execution.streaming.runtime.StreamingQueryWrapper) query)
-            .streamingQuery()
-            .lastExecution();
+    QueryExecution execution =
+        (QueryExecution) invokeMethod(invokeMethod(query, "streamingQuery"), "lastExecution");
     assertThat(execution.executedPlan().toString())
         .contains("SortMergeJoin")
         .doesNotContain("Unskew", "KeySample");

@@ -6,6 +6,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import java.util.Optional;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -18,7 +19,6 @@ class RequestedOrderTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "SELECT k, (SELECT v FROM facts a WHERE a.k = b.k ORDER BY f, id LIMIT 1) FROM dims b",
         "SELECT id, last(v) OVER (PARTITION BY k ORDER BY t) FROM (SELECT * FROM facts ORDER BY f, id)",
         "SELECT id, collect_list(v) OVER (PARTITION BY k) FROM (SELECT * FROM facts SORT BY f, id)",
         "SELECT k, collect_list(v) FROM (SELECT /*+ REPARTITION(k) */ * FROM (SELECT * FROM facts SORT BY f, id)) GROUP BY k"
@@ -26,6 +26,13 @@ class RequestedOrderTest {
   void keepsAnOrderThatWasMadeBeforeTheShuffle(String sql) {
     assertThat(Comparison.of(sql).compare().decisions())
         .anyMatch(made -> made.reason().equals(Optional.of(Reason.ORDER_RELIED_ON)));
+  }
+
+  @Test
+  @Tag("spark-4")
+  void keepsTheOrderOfACorrelatedLimit() {
+    keepsAnOrderThatWasMadeBeforeTheShuffle(
+        "SELECT k, (SELECT v FROM facts a WHERE a.k = b.k ORDER BY f, id LIMIT 1) FROM dims b");
   }
 
   @ParameterizedTest
