@@ -69,6 +69,8 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <!-- Tiny queries keep the driver busy, and little else. -->
+          <forkCount>2</forkCount>
           <systemPropertyVariables>
             <unskew.proof.inputs>${project.build.directory}/spark-tests</unskew.proof.inputs>
           </systemPropertyVariables>

@@ -2,15 +2,20 @@ package io.unskew.harm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.unskew.decision.Decision;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Growth;
 import io.unskew.testing.MisleadingSample;
+import io.unskew.testing.Sessions;
+import io.unskew.testing.Trial;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -128,5 +133,25 @@ class NoHarmTest {
             .isRewritten(Technique.MAP_RANGES);
     assertThat(comparison.plan())
         .doesNotContainPattern("ShuffledHashJoin.*(Inner|LeftOuter), BuildRight");
+  }
+
+  @Test
+  void leavesTheSortOfAWriteThatIsPartitionedByItsHotKey(@TempDir Path folder) {
+    String rows =
+        "SELECT /*+ REPARTITION(k) */ IF(id % 9 > 0, 'hot', string(id % 5)) AS k, id FROM range(0, 1000000, 1, 8)";
+    Trial write =
+        Trial.run(
+            Sessions.unskew(),
+            Map.of("spark.unskew.force", "false"),
+            session -> {
+              session
+                  .sql(rows)
+                  .write()
+                  .mode("overwrite")
+                  .partitionBy("k")
+                  .parquet(folder.toString());
+              return session.emptyDataFrame();
+            });
+    assertThat(write.decisions()).isNotEmpty().noneMatch(Decision::isApplied);
   }
 }

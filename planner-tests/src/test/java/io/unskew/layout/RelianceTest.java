@@ -16,6 +16,7 @@ import io.unskew.decision.Technique;
 import io.unskew.report.DecisionLog;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
+import io.unskew.testing.Trial;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,6 +25,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
+import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Observation;
@@ -273,5 +275,32 @@ class RelianceTest {
     assertThat(session.table("streamed").collectAsList())
         .containsExactlyInAnyOrderElementsOf(
             plainRows("SELECT id, w FROM facts JOIN dims USING (k)"));
+  }
+
+  @Test
+  void theBodyOfAForeachBatchIsRewritten(@TempDir Path folder) throws Exception {
+    Dataset<Row> facts = Sessions.unskew().sql("SELECT k, id, v FROM facts");
+    facts.write().json(folder.resolve("input").toString());
+    List<Trial> trials = new ArrayList<>();
+    VoidFunction2<Dataset<Row>, Long> body =
+        (batch, id) ->
+            trials.add(
+                Trial.run(
+                    batch.sparkSession(),
+                    Map.of(),
+                    s -> batch.selectExpr("id", "sum(v) OVER (PARTITION BY k ORDER BY id)")));
+    Sessions.unskew()
+        .readStream()
+        .schema(facts.schema())
+        .json(folder.resolve("input").toString())
+        .writeStream()
+        .foreachBatch(body)
+        .option("checkpointLocation", folder.resolve("checkpoint").toString())
+        .trigger(Trigger.AvailableNow())
+        .start()
+        .awaitTermination();
+    Trial plain = Trial.run(Sessions.plain(), Map.of(), "SELECT id, w FROM (" + WINDOW + ")");
+    assertThat(trials.get(0).differenceFrom(plain)).isEmpty();
+    assertThat(trials.get(0).plan()).contains("UnskewWindow");
   }
 }

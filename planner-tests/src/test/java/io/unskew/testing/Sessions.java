@@ -88,7 +88,9 @@ public final class Sessions {
         .config("spark.sql.codegen.cache.maxEntries", "2000")
         // Lets both sessions share generated classes. The tests on executor processes leave it on.
         .config("spark.sql.artifact.isolation.enabled", "false")
-        .config("spark.sql.warehouse.dir", Path.of("target", "warehouse").toUri().toString());
+        .config(
+            "spark.sql.warehouse.dir",
+            Path.of("target", "warehouse-" + ProcessHandle.current().pid()).toUri().toString());
     DEFAULTS.forEach(builder::config);
     return builder.getOrCreate();
   }

@@ -10,6 +10,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -85,5 +86,33 @@ class MainTest {
     assertThat(cases.at("/1/failures/stock").asText()).contains("missing");
     assertThat(cases.get(2).findValuesAsText("answer")).containsExactly("-", "same", "same");
     assertThat(folder.resolve("report.html")).content().contains("<svg");
+  }
+
+  @Test
+  @EnabledIfEnvironmentVariable(named = "PYSPARK_PYTHON", matches = ".+")
+  void comparesPySparkJobsAndReportsTheirErrors() throws IOException {
+    Files.writeString(
+        folder.resolve("tables.sql"),
+        "CREATE TABLE t USING parquet AS SELECT id % 7 AS k FROM range(0, ${rows}, 1, 2)");
+    Files.writeString(
+        folder.resolve("writes.py"),
+        """
+   def run(spark, folder):
+       spark.table("t").distinct().write.parquet(folder + "/out")
+       return lambda: spark.read.parquet(folder + "/out")
+   """);
+    Files.writeString(
+        folder.resolve("varies.py"), "def run(spark, folder): return spark.sql('SELECT uuid()')");
+    Files.writeString(folder.resolve("wrong.py"), "def run(spark, folder): return 1 / 0");
+    int status =
+        run(
+            "cases",
+            folder.toString(),
+            "--rows=1k",
+            "--arms=stock,unskew",
+            "--data=" + folder.resolve("data"));
+    assertThat(status).isEqualTo(1);
+    assertThat(output.toString())
+        .contains("ZeroDivisionError", "different answer: varies, wrong" + System.lineSeparator());
   }
 }

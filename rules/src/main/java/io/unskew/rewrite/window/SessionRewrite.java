@@ -42,7 +42,10 @@ public final class SessionRewrite extends OperatorRewrite {
   private final MergingSessionsExec sessions;
 
   public SessionRewrite(MergingSessionsExec sessions, OperatorRewrite child) {
-    super(sessions, SortRewrite.estimate(child.estimate()), List.of(child));
+    super(
+        sessions,
+        SortRewrite.estimate(child.estimate(), OperatorCosts.KEYED_COMPARISON),
+        List.of(child));
     this.sessions = sessions;
   }
 

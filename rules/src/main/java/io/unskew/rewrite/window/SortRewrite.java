@@ -20,6 +20,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SortPrefixUtils;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.window.WindowExec;
 
@@ -31,7 +32,7 @@ public final class SortRewrite extends OperatorRewrite {
   private final List<SortOrder> order;
 
   public SortRewrite(SortExec sort, OperatorRewrite child) {
-    super(sort, estimate(child.estimate()), List.of(child));
+    super(sort, estimate(child.estimate(), nanosPerComparison(sort)), List.of(child));
     this.order = RowOrder.of(sort);
   }
 
@@ -42,13 +43,21 @@ public final class SortRewrite extends OperatorRewrite {
         && PlanTags.SORTED.isOn(node);
   }
 
-  static Estimate estimate(Estimate input) {
+  /**
+   * A radix sort, or one of rows that are in order, is no more than the copy that would replace it.
+   */
+  private static double nanosPerComparison(SortExec sort) {
+    boolean hasOneKey = sort.sortOrder().size() == 1;
+    if (WindowRewrite.arrivesSorted(sort.child())
+        || (hasOneKey && SortPrefixUtils.canSortFullyWithPrefix(sort.sortOrder().head()))) {
+      return 0;
+    }
+    return hasOneKey ? OperatorCosts.PREFIX_COMPARISON : OperatorCosts.KEYED_COMPARISON;
+  }
+
+  static Estimate estimate(Estimate input, double nanosPerComparison) {
     return input.plus(
-        p ->
-            input.rows()[p]
-                * OperatorCosts.KEYED_COMPARISON
-                * Math.log1p(input.rows()[p])
-                / Math.log(2),
+        p -> input.rows()[p] * nanosPerComparison * Math.log1p(input.rows()[p]) / Math.log(2),
         p -> input.rows()[p] * OperatorCosts.RANGE_SORT);
   }
 

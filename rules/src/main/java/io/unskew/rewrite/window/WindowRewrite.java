@@ -135,7 +135,7 @@ public final class WindowRewrite extends OperatorRewrite {
   }
 
   /** Spark's sort compares rows that are in order, as events often are, about twice each. */
-  private static boolean arrivesSorted(SparkPlan node) {
+  static boolean arrivesSorted(SparkPlan node) {
     return Plans.rowWiseInput(node)
         .map(WindowRewrite::arrivesSorted)
         .orElseGet(
