@@ -35,6 +35,7 @@
     <classes.suffix/>
     <!-- JUnit tags. The golden plans are written for 4.1, and the random queries for 4.x. -->
     <excludedGroups/>
+    <unskew.tableFormats>false</unskew.tableFormats>
     <!-- Only the extension is installed; it contains the rules. -->
     <maven.install.skip>true</maven.install.skip>
     <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
@@ -185,6 +186,27 @@
         <scala.binary.version>2.13</scala.binary.version>
         <spark-testing-base.version>3.3.1_1.4.0</spark-testing-base.version>
       </properties>
+    </profile>
+    <!-- Puts Delta and Iceberg on the class path of the tests and the benchmark. For Spark 4.1. -->
+    <profile>
+      <id>table-formats</id>
+      <properties>
+        <unskew.tableFormats>true</unskew.tableFormats>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>io.delta</groupId>
+          <artifactId>delta-spark_4.1_2.13</artifactId>
+          <version>4.1.0</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+          <version>1.11.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
     </profile>
     <!-- Formatting, style and static analysis. On unless -Dquick is given. -->
     <profile>

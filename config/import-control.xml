@@ -33,6 +33,9 @@
     <subpackage name="window">
       <allow pkg="io.unskew.rewrite.aggregate"/>
     </subpackage>
+    <subpackage name="write">
+      <allow pkg="io.unskew.rewrite.window"/>
+    </subpackage>
   </subpackage>
   <subpackage name="report">
     <allow pkg="io.unskew.decision"/>

@@ -87,6 +87,9 @@
             <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
             <SPARK_SCALA_VERSION>${scala.binary.version}</SPARK_SCALA_VERSION>
           </environmentVariables>
+          <systemPropertyVariables>
+            <unskew.tableFormats>${unskew.tableFormats}</unskew.tableFormats>
+          </systemPropertyVariables>
         </configuration>
         <executions>
           <execution>

@@ -81,14 +81,14 @@
             </configuration>
           </execution>
           <execution>
-            <!-- Spark's jars, for the run script. -->
+            <!-- The jars of Spark and of the table formats, for the run script. -->
             <id>class-path</id>
             <phase>package</phase>
             <goals>
               <goal>build-classpath</goal>
             </goals>
             <configuration>
-              <includeScope>compile</includeScope>
+              <includeScope>test</includeScope>
               <excludeGroupIds>io.unskew</excludeGroupIds>
               <outputFile>${project.build.directory}/class-path</outputFile>
             </configuration>

@@ -6,7 +6,7 @@ import io.unskew.report.ReportFunction;
 import io.unskew.report.ui.UnskewTab;
 import io.unskew.rule.AddKeySample;
 import io.unskew.rule.PrepareStages;
-import io.unskew.rule.SplitCachedStage;
+import io.unskew.rule.SplitLastStage;
 import io.unskew.rule.SplitHotPartitions;
 import io.unskew.rule.TagRequestedLayout;
 import io.unskew.rule.TagWhilePlanning;
@@ -20,7 +20,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
  *       repartitions and sorts;
  *   <li>{@link PrepareStages}, once the exchanges are in place;
  *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
- *       coalescing and skew join, or else {@link SplitCachedStage};
+ *       coalescing and skew join, or else {@link SplitLastStage};
  *   <li>{@link AddKeySample}, just before a stage is compiled.
  * </ol>
  */
@@ -36,7 +36,7 @@ final class Hooks {
     }
     extensions.injectQueryStagePrepRule(PrepareStages::new);
     extensions.injectQueryStageOptimizerRule(SplitHotPartitions::new);
-    extensions.injectQueryStageOptimizerRule(SplitCachedStage::new);
+    extensions.injectQueryStageOptimizerRule(SplitLastStage::new);
     extensions.injectColumnar(
         session -> {
           // Spark has no hook for a new session, but builds the columnar rules with each.

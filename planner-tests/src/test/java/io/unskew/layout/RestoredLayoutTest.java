@@ -94,10 +94,10 @@ class RestoredLayoutTest {
   @ParameterizedTest
   @CsvSource({
     "REPARTITION(k), parquet, false",
-    "'REPARTITION(3, k)', parquet, true",
+    "'REPARTITION(3, k)', parquet, false",
     "REPARTITION(k), json, true"
   })
-  void restoresARepartitionUnlessItOnlyTunesAPlainWrite(
+  void restoresARepartitionUnlessTheFormatHidesItsFiles(
       String hint, String format, boolean restores, @TempDir Path folder) {
     String sql = WINDOW.replace("facts", "(SELECT /*+ " + hint + " */ * FROM facts)");
     Comparison comparison =
@@ -108,7 +108,7 @@ class RestoredLayoutTest {
                 })
             .isRewritten(Technique.ORDER_RANGES);
     assertThat(
-            comparison.decisions().get(0).remedy().techniques().contains(Technique.RESTORED_LAYOUT))
+            comparison.decisions().stream().anyMatch(made -> made.remedy().techniques().contains(Technique.RESTORED_LAYOUT)))
         .isEqualTo(restores);
   }
 

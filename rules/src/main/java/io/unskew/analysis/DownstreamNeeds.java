@@ -1,5 +1,7 @@
 package io.unskew.analysis;
 
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Reason;
@@ -36,18 +38,18 @@ import org.apache.spark.sql.execution.python.MapInBatchExec;
  *
  * @param needs empty if any layout will do, as for an exchange
  * @param sharedTasks if one task may run many pieces, as under a coalesce: the most tasks there are
+ * @param writer the write whose files the tasks become
  * @param objection what an operator above has against any split
  */
 public record DownstreamNeeds(
-    Set<Need> needs, LimitAbove limit, OptionalInt sharedTasks, Optional<Refusal> objection) {
+    Set<Need> needs, LimitAbove limit, OptionalInt sharedTasks, Optional<Writer> writer, Optional<Refusal> objection) {
   /** One thing that a parallel plan must provide or respect. */
   public enum Need {
     /** If the query repartitions the rows, each key stays in one partition. */
     CLUSTERING,
     /** A user's function sees whole partitions. */
     USER_CODE,
-    /** Each partition becomes a file that readers take together with all the others. */
-    WRITE,
+    
     /** Each partition has the rows that it has in Spark's plan, as an RDD or a cache needs. */
     SAME_PARTITIONS,
     /** With that, the rows of each key are in the order that they have in Spark's plan. */
@@ -76,8 +78,7 @@ public record DownstreamNeeds(
     return new DownstreamNeeds(
         needs,
         LimitAbove.NONE,
-        becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(),
-        Optional.empty());
+        becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(), Writer.outside(root), Optional.empty());
   }
 
   private static void set(Set<Need> needs, Need need, boolean applies) {
@@ -95,11 +96,15 @@ public record DownstreamNeeds(
   public DownstreamNeeds and(Need... more) {
     Set<Need> all = new HashSet<>(needs);
     all.addAll(List.of(more));
-    return new DownstreamNeeds(all, limit, sharedTasks, objection);
+    return new DownstreamNeeds(all, limit, sharedTasks, writer, objection);
   }
 
-  /**
-   * These needs, with those that follow from a repartition in {@code region} that someone can see.
+  /** The write that the tasks can be sized for: none if they must be Spark's own. */
+  public Optional<Writer> sizedFor() {
+    return writer.filter(unused -> !has(Need.SAME_PARTITIONS));
+  }
+
+  /** These needs, with those that follow from a repartition in {@code region} that someone can see.
    */
   public DownstreamNeeds over(SparkPlan region) {
     return !seesRepartition(region)
@@ -109,13 +114,7 @@ public record DownstreamNeeds(
             : and(Need.SAME_PARTITIONS);
   }
 
-  private static boolean writesPlainFiles(SparkPlan node) {
-    return node instanceof WriteFilesExec write
-        && write.partitionColumns().isEmpty()
-        && write.bucketSpec().isEmpty()
-        && (write.fileFormat() instanceof ParquetFileFormat
-            || write.fileFormat() instanceof OrcFileFormat);
-  }
+  
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
   public static boolean isOpaque(SparkPlan node) {
@@ -144,7 +143,7 @@ public record DownstreamNeeds(
         below,
         Need.CLUSTERING,
         below.contains(Need.USER_CODE) || (has(Need.CLUSTERING) && !regroups));
-    set(below, Need.WRITE, !isOpaque(node) && (has(Need.WRITE) || writesPlainFiles(node)));
+    
     set(
         below,
         Need.SAME_PARTITIONS,
@@ -163,7 +162,7 @@ public record DownstreamNeeds(
     set(below, Need.ONE_SORTED_PARTITION, has(Need.ONE_SORTED_PARTITION) || wantsOnePartition);
     set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORDER)));
     return new DownstreamNeeds(
-        below, limit.below(node), sharedTasksBelow(node), objectionOf(node).or(() -> objection));
+        below, limit.below(node), sharedTasksBelow(node), node instanceof WriteFilesExec write ? Optional.of(Writer.of(write)) : writer.flatMap(above -> above.below(node)), objectionOf(node).or(() -> objection));
   }
 
   private OptionalInt sharedTasksBelow(SparkPlan node) {
@@ -195,12 +194,13 @@ public record DownstreamNeeds(
     return Refusal.first(
         objection,
         Refusal.when(
-            !region.exists(PlanTags.EXAMINED::isOn),
+            ShuffleInput.of(region).isEmpty() && !region.exists(PlanTags.EXAMINED::isOn),
             Reason.DISABLED,
             "while the query was planned"));
   }
 
-  private boolean seesRepartition(SparkPlan node) {
+  /** Whether the query lays these rows out by a key, and a consumer can tell. */
+ public boolean seesRepartition(SparkPlan node) {
     if (!has(Need.CLUSTERING)) {
       return false;
     }
@@ -208,11 +208,8 @@ public record DownstreamNeeds(
       return true;
     }
     if (node instanceof ShuffleQueryStageExec stage) {
-      // Before plain files, a repartition by key alone is tuning. One with a number says how many
-      // files.
-      boolean isTuning =
-          has(Need.WRITE) && stage.shuffle().shuffleOrigin().equals(REPARTITION_BY_COL$.MODULE$);
-      return Plans.isRepartition(stage.shuffle()) && !isTuning;
+      boolean seesRanges = stage.outputPartitioning() instanceof RangePartitioning && (writer.isPresent() || has(Need.USER_CODE));
+ return Plans.isRepartition(stage.shuffle()) || seesRanges;
     }
     List<SparkPlan> children = Plans.children(node);
     return IntStream.range(0, children.size())

@@ -1,5 +1,8 @@
 package io.unskew.analysis;
 
+import io.unskew.compat.TableFormats;
+import org.apache.spark.sql.catalyst.expressions.Empty2Null;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Exprs;
@@ -71,7 +74,8 @@ public final class Lineage {
           IsNotNull.class,
           In.class,
           InSet.class,
-          Lower.class,
+          Empty2Null.class,
+Lower.class,
           Upper.class,
           Length.class,
           String2TrimExpression.class,
@@ -149,7 +153,9 @@ public final class Lineage {
   }
 
   private static boolean isCheapItself(Expression part) {
-    if (part instanceof UserDefinedExpression
+    if (TableFormats.isPartitionTransform(part)) {
+ return true;
+ } else if (part instanceof UserDefinedExpression
         || part instanceof PlanExpression
         || part instanceof WindowExpression
         || part instanceof NonSQLExpression) {

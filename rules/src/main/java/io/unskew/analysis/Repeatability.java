@@ -1,5 +1,7 @@
 package io.unskew.analysis;
 
+import io.unskew.compat.TableFormats;
+
 import static io.unskew.compat.Exprs.concat;
 import static io.unskew.compat.Scala.list;
 
@@ -119,7 +121,7 @@ public final class Repeatability {
   }
 
   private boolean changes(Expression expression) {
-    return !expression.deterministic()
+    return !TableFormats.withoutRowCounters(expression).deterministic()
         || changing.stream().anyMatch(i -> expression.references().contains(columns.get(i)));
   }
 
@@ -166,7 +168,7 @@ public final class Repeatability {
       return new Repeatability(plan, new BitSet(), !repeatsAsFunction(plan, inputs));
     }
     Predicate<Expression> changes =
-        e -> !e.deterministic() || inputs.stream().anyMatch(input -> input.changes(e));
+        e -> !TableFormats.withoutRowCounters(e).deterministic() || inputs.stream().anyMatch(input -> input.changes(e));
     boolean rowsChange = inputs.stream().anyMatch(input -> input.rowsChange);
     if (plan instanceof ProjectExec project) {
       return new Repeatability(

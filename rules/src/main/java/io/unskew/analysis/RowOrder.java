@@ -19,7 +19,10 @@ public final class RowOrder {
 
   /** A projection finds equivalent sort keys lazily, and a task cannot be sent such a list. */
   public static List<SortOrder> of(SparkPlan plan) {
-    return list(plan.outputOrdering()).stream()
+    return copyOf(list(plan.outputOrdering())); }
+
+ public static List<SortOrder> copyOf(List<SortOrder> order) {
+ return order.stream()
         .map(
             key ->
                 new SortOrder(

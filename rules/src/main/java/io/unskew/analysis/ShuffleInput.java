@@ -1,5 +1,14 @@
 package io.unskew.analysis;
 
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import java.util.HashMap;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import io.unskew.exec.sample.KeyCount;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.exchange.REBALANCE_PARTITIONS_BY_COL$;
+import io.unskew.exec.sample.SampledRow;
+import static io.unskew.compat.Scala.list;
+
 import static io.unskew.compat.Scala.optional;
 
 import io.unskew.compat.Aggregates;
@@ -22,7 +31,7 @@ import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.jspecify.annotations.Nullable;
 
-/** A finished hash shuffle that a region reads, with all that is known about it. */
+/** A finished hash or range shuffle that a region reads, with all that is known about it. */
 public final class ShuffleInput {
   private final SparkPlan read;
   private final ShuffleQueryStageExec stage;
@@ -49,7 +58,7 @@ public final class ShuffleInput {
     }
     SparkPlan source = node instanceof AQEShuffleReadExec read ? read.child() : node;
     return source instanceof ShuffleQueryStageExec stage
-        ? Plans.hashKeys(stage.outputPartitioning()).map(k -> new ShuffleInput(node, stage, k))
+        ? Plans.shuffleKeys(stage.outputPartitioning()).map(k -> new ShuffleInput(node, stage, k))
         : Optional.empty();
   }
 
@@ -145,9 +154,52 @@ public final class ShuffleInput {
               blockBytes,
               optional(totals.rowCount()).map(Number::doubleValue).orElse(0.0),
               totals.sizeInBytes().doubleValue(),
-              sampler == null ? Map.of() : sampler.sample().keys());
+              keyCounts());
     }
     return estimate;
+  }
+
+  /** Whether the partitions follow each other in the order of the keys. */
+  public boolean isRanged() {
+    return stage.outputPartitioning() instanceof RangePartitioning;
+  }
+
+  /** Whether the query has allowed Spark to divide its partitions. */
+  public boolean isRebalance() {
+    return stage.shuffle().shuffleOrigin().equals(REBALANCE_PARTITIONS_BY_COL$.MODULE$);
+  }
+
+  /** The sampled keys, each by a number that {@link Estimate#partitionOf} maps to its partition. */
+  public Map<Integer, KeyCount> keyCounts() {
+    if (sampler == null || !isRanged()) {
+      return sampler == null ? Map.of() : sampler.sample().keys();
+    }
+    Map<Integer, KeyCount> counts = new HashMap<>();
+    for (KeyCount count : sampler.sample().keys().values()) {
+      if (count.isCertain()) {
+        partitionOf(count.example()).ifPresent(p -> counts.put(counts.size() * partitions() + p, count));
+      }
+    }
+    return counts;
+  }
+
+  /** Empty if the row's values are needed for that, and were too large to keep. */
+  public Optional<Integer> partitionOf(SampledRow row) {
+    return !isRanged()
+        ? Optional.of(Math.floorMod(row.keyHash(), partitions()))
+        : sampler().flatMap(found -> found.values(row))
+            .map(((ShuffleExchangeExec) exchange()).shuffleDependency().partitioner()::getPartition);
+  }
+
+  /** What each of Spark's tasks reads. */
+  public List<ShufflePartitionSpec> tasks() {
+    return read instanceof AQEShuffleReadExec adapted
+        ? list(adapted.partitionSpecs())
+        : IntStream.range(0, partitions()).mapToObj(p -> reading(p, p + 1)).toList();
+  }
+
+  public ShufflePartitionSpec reading(int start, int end) {
+    return Plans.reducers(start, end, IntStream.range(start, end).mapToLong(this::blockBytes).sum());
   }
 
   private SparkPlan exchange() {

@@ -1,5 +1,7 @@
 package io.unskew.compat;
 
+import org.apache.spark.sql.catalyst.expressions.Empty2Null;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -195,5 +197,10 @@ public final class Exprs {
       all.addAll(each);
     }
     return List.copyOf(all);
+  }
+
+  /** A partitioned write turns an empty string into NULL, which keeps the rows of a folder in order. */
+  public static Expression withoutEmptyToNull(Expression expression) {
+    return expression instanceof Empty2Null wrapped ? wrapped.child() : expression;
   }
 }

@@ -1,5 +1,9 @@
 package io.unskew.compat;
 
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+
 import static io.unskew.compat.Scala.option;
 import static io.unskew.compat.Scala.seq;
 
@@ -132,5 +136,14 @@ public final class Joins {
     return method == Method.SORT
         ? !join.joinType().equals(RIGHT_OUTER)
         : method == Method.HASH_RIGHT;
+  }
+
+  /** Rows of one side as the result of an outer join, with NULLs for the other. */
+  public static SparkPlan padded(List<Attribute> result, SparkPlan side) {
+    return Plans.project(
+        result.stream()
+            .<NamedExpression>map(column -> side.outputSet().contains(column) ? column : Exprs.aliasAs(new Literal(null, column.dataType()), column))
+            .toList(),
+        side);
   }
 }

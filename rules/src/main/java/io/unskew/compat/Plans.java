@@ -1,5 +1,9 @@
 package io.unskew.compat;
 
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import static io.unskew.compat.Exprs.concat;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -137,6 +141,21 @@ public final class Plans {
     return partitioning.equals(SinglePartition$.MODULE$)
         ? Optional.of(List.of())
         : Optional.empty();
+  }
+
+  /** The same, or the keys of a shuffle by range. */
+  public static Optional<List<Expression>> shuffleKeys(Partitioning partitioning) {
+    return partitioning instanceof RangePartitioning ranges ? Optional.of(Exprs.keysOf(list(ranges.ordering()))) : hashKeys(partitioning);
+  }
+
+  /** The first partition that a task reads. */
+  public static int startOf(ShufflePartitionSpec spec) {
+    return spec instanceof PartialReducerPartitionSpec part ? part.reducerIndex() : ((CoalescedPartitionSpec) spec).startReducerIndex();
+  }
+
+  /** The partition after its last. */
+  public static int endOf(ShufflePartitionSpec spec) {
+    return spec instanceof CoalescedPartitionSpec many ? many.endReducerIndex() : startOf(spec) + 1;
   }
 
   public static boolean isShuffledJoin(SparkPlan node) {

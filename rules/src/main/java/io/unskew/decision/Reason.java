@@ -9,7 +9,8 @@ public enum Reason {
   ALREADY_COMBINED("Spark combined each group before the shuffle"),
 
   LIMITED("a limit may end the query before the hot rows are done"),
-  ORDER_RELIED_ON("the query relies on the order of the rows"),
+  ONE_FILE_A_VALUE("readers may rely on the files that the query asks for"),
+ ORDER_RELIED_ON("the query relies on the order of the rows"),
   NON_DETERMINISTIC("an expression must be evaluated exactly once"),
 
   INDIVISIBLE("the hot rows cannot be divided"),

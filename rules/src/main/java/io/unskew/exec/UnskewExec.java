@@ -78,6 +78,11 @@ public final class UnskewExec extends PlanNode {
    */
   @Override
   public InternalRow[] executeTake(int rows) {
+    List<Integer> branches = spec.tasks().stream().map(PieceRDD.Source::parent).toList();
+    if (!branches.equals(branches.stream().sorted().toList())) {
+      // The hot tasks stand among the cold ones for the sake of an order.
+      return super.executeTake(rows);
+    }
     List<InternalRow> taken = new ArrayList<>();
     for (int branch = 0; branch < children().size() && taken.size() < rows; branch++) {
       int wanted = branch;

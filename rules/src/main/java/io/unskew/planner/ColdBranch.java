@@ -1,5 +1,7 @@
 package io.unskew.planner;
 
+import io.unskew.analysis.DownstreamNeeds;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -49,14 +51,11 @@ final class ColdBranch {
   ColdBranch(Region region) {
     this.region = region;
     List<List<ShufflePartitionSpec>> specs =
-        region.inputs().stream().map(ColdBranch::specsOf).toList();
+        region.inputs().stream().map(ShuffleInput::tasks).toList();
     for (int i = 0; i < specs.get(0).size(); i++) {
       int task = i;
       List<ShufflePartitionSpec> ofTask = specs.stream().map(ofInput -> ofInput.get(task)).toList();
-      int start = startOf(ofTask.get(0));
-      int end =
-          ofTask.get(0) instanceof CoalescedPartitionSpec many ? many.endReducerIndex() : start + 1;
-      tasks.add(new Task(start, end, ofTask));
+      tasks.add(new Task(Plans.startOf(ofTask.get(0)), Plans.endOf(ofTask.get(0)), ofTask));
     }
   }
 
@@ -64,35 +63,18 @@ final class ColdBranch {
   static Optional<Refusal> check(Region region) {
     long ways =
         region.inputs().stream()
-            .map(input -> specsOf(input).stream().map(ColdBranch::startOf).toList())
+            .map(input -> input.tasks().stream().map(Plans::startOf).toList())
             .distinct()
             .count();
     return Refusal.when(ways > 1, Reason.UNSUPPORTED_OPERATOR, "inputs that are read differently");
   }
 
-  private static List<ShufflePartitionSpec> specsOf(ShuffleInput input) {
-    return input.read() instanceof AQEShuffleReadExec read
-        ? list(read.partitionSpecs())
-        : IntStream.range(0, input.partitions()).mapToObj(p -> spec(input, p, p + 1)).toList();
-  }
-
-  private static int startOf(ShufflePartitionSpec spec) {
-    return spec instanceof PartialReducerPartitionSpec part
-        ? part.reducerIndex()
-        : ((CoalescedPartitionSpec) spec).startReducerIndex();
-  }
-
-  private static ShufflePartitionSpec spec(ShuffleInput input, int start, int end) {
-    return Plans.reducers(
-        start, end, IntStream.range(start, end).mapToLong(input::blockBytes).sum());
-  }
+  
 
   /** For each partition, the tasks that share it: more than one if Spark split it itself. */
   static int[] perPartition(Region region) {
     int[] counts = new int[region.partitions()];
-    if (region.inputs().get(0).read() instanceof AQEShuffleReadExec read) {
-      list(read.partitionSpecs()).forEach(spec -> counts[startOf(spec)]++);
-    }
+    region.inputs().get(0).tasks().forEach(spec -> counts[Plans.startOf(spec)]++);
     return Arrays.stream(counts).map(count -> Math.max(1, count)).toArray();
   }
 
@@ -101,12 +83,12 @@ final class ColdBranch {
       RewriteContext context,
       Estimate estimate,
       Pieces hot,
-      List<SortOrder> ordering,
-      LimitAbove limit) {
+      List<SortOrder> ordering, DownstreamNeeds needs) {
+ LimitAbove limit = needs.limit();
     CostModel model = context.model();
     List<Task> recut = new ArrayList<>();
-    // Which rows a limit takes, and the order of lists past 128 groups, depend on Spark's tasks.
-    boolean keepsTasks =
+    // Files, the rows that a limit takes, and the order of lists past 128 groups depend on the tasks.
+ boolean keepsTasks = needs.writer().isPresent() ||
         limit.stopsEarly()
             || region
                 .root()
@@ -122,21 +104,32 @@ final class ColdBranch {
             : Double.POSITIVE_INFINITY;
     tasks.forEach(task -> recut(task, model, estimate, taskNanos, recut));
 
-    // The cold tasks are the longer ones, so they start first.
-    List<PieceRDD.Source> order = new ArrayList<>();
-    for (int i = 0; i < recut.size(); i++) {
-      if (!model.isHot(recut.get(i).start())) {
-        order.add(new PieceRDD.Source(0, i));
-      }
-    }
-    IntStream.range(0, hot.size()).forEach(piece -> order.add(new PieceRDD.Source(1, piece)));
+    
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
     cold = SortColdWindows.apply(cold);
     if (ordering.isEmpty() && !limit.stopsEarly()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(context, node -> largestBytes(node, coldTasks)).apply(cold);
     }
-    return new Branches(List.of(cold, hot.plan()), order, hot.footprint(), false);
+    return new Branches(List.of(cold, hot.plan()), inTurn(recut, model, hot), hot.footprint(), false);
+  }
+
+  /** The cold tasks are the longer ones, so they start first, unless the partitions are in order. */
+  private List<PieceRDD.Source> inTurn(List<Task> recut, CostModel model, Pieces hot) {
+    List<PieceRDD.Source> order = new ArrayList<>();
+    int[] owners = hot.owners();
+    int[] hotPartitions = model.hotPartitions();
+    int piece = 0;
+    for (int i = 0; i < recut.size(); i++) {
+      while (region.isRanged() && piece < owners.length && hotPartitions[owners[piece]] < recut.get(i).start()) {
+        order.add(new PieceRDD.Source(1, piece++));
+      }
+      if (!model.isHot(recut.get(i).start())) {
+        order.add(new PieceRDD.Source(0, i));
+      }
+    }
+    IntStream.range(piece, hot.size()).forEach(rest -> order.add(new PieceRDD.Source(1, rest)));
+    return order;
   }
 
   /**
@@ -181,7 +174,7 @@ final class ColdBranch {
 
   private Task task(int start, int end) {
     return new Task(
-        start, end, region.inputs().stream().map(input -> spec(input, start, end)).toList());
+        start, end, region.inputs().stream().map(input -> input.reading(start, end)).toList());
   }
 
   SparkPlan reading(List<Task> recut, SparkPlan node) {

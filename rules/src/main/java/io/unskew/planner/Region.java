@@ -1,5 +1,13 @@
 package io.unskew.planner;
 
+import io.unskew.rewrite.write.HotValueRead;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.Writer;
+import io.unskew.analysis.DownstreamNeeds;
+import io.unskew.rewrite.write.WriteRewrite;
+import io.unskew.rewrite.write.OrderByRewrite;
+
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.ShuffleInput;
@@ -51,6 +59,12 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     return starts ? Optional.of(of(node)) : Optional.empty();
   }
 
+  /** The region that ends in a write. It takes in the write's sort, and needs no keyed work. */
+  static Optional<Region> written(SparkPlan node) {
+    SparkPlan rows = SortRewrite.isRequested(node) ? node.children().head() : node;
+    return reachesKeyedWork(rows, true, false) ? Optional.of(of(node)) : Optional.empty();
+  }
+
   static boolean mayStartAt(SparkPlan node) {
     return SortRewrite.isRequested(node) || reachesKeyedWork(node, false, false);
   }
@@ -62,9 +76,7 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   private static boolean reachesKeyedWork(SparkPlan node, boolean isProbed, boolean isRestored) {
-    if (Plans.needsDistribution(node)) {
-      return true;
-    } else if (ShuffleInput.of(node).isPresent()) {
+    if (Plans.needsDistribution(node)) { return true; } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
     }
     boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
@@ -108,14 +120,43 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     return inputs.isEmpty() ? List.of() : KeyNames.of(inputs.get(0));
   }
 
-  /** Whether it reads hash shuffles, all with the same number of partitions. */
+  /** Whether it reads shuffles with the same number of partitions. Only a sort or a write may follow one by range. */
   boolean isMeasurable() {
     return !inputs.isEmpty()
-        && inputs.stream().allMatch(input -> input.partitions() == partitions());
+        && inputs.stream().allMatch(input -> input.partitions() == partitions())
+        && (inputs.stream().noneMatch(ShuffleInput::isRanged) || isOrderBy(root) || !hasKeyedWork());
+  }
+
+  boolean isRanged() {
+    return inputs.get(0).isRanged();
+  }
+
+  boolean hasKeyedWork() {
+    return root.exists(Plans::needsDistribution);
+  }
+
+  private static boolean isOrderBy(SparkPlan node) {
+    return node instanceof SortExec sort && sort.global() && ShuffleInput.of(sort.child()).filter(ShuffleInput::isRanged).isPresent();
   }
 
   OperatorRewrite rewrite() {
-    return rewriteOf(root, SortRewrite.isRequested(root));
+    return isOrderBy(root)
+        ? new OrderByRewrite((SortExec) root, new HotValueRead(inputs.get(0)))
+        : rewriteOf(root, SortRewrite.isRequested(root));
+  }
+
+  /** The rewrite of a region that is {@link #written}. */
+  OperatorRewrite rewrite(Writer writer, DownstreamNeeds needs) {
+    SparkPlan rows = SortRewrite.isRequested(root) ? root.children().head() : root;
+    Optional<HotValueRead> read = isOrderBy(root) || !hasKeyedWork() ? Optional.of(new HotValueRead(inputs.get(0))) : Optional.empty();
+    OperatorRewrite plain = rewriteOf(rows, false);
+    OperatorRewrite direct = read.map(values -> isOrderBy(root) ? new OrderByRewrite((SortExec) root, values) : over(values, rows)).orElse(plain);
+    List<SortOrder> order = needs.wantOrderOf(root) ? RowOrder.of(root) : List.of();
+    return new WriteRewrite(root, new WriteRewrite.Target(writer, order, needs.seesRepartition(root), read), direct, plain);
+  }
+
+  private static OperatorRewrite over(OperatorRewrite read, SparkPlan node) {
+    return Plans.rowWiseInput(node).<OperatorRewrite>map(input -> new RowWiseRewrite(node, over(read, input))).orElse(read);
   }
 
   /**

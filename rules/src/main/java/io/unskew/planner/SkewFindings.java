@@ -37,15 +37,18 @@ final class SkewFindings {
   private SkewFindings() {}
 
   static Decision.Subject subject(SparkPlan root, List<String> keyNames) {
+    return subject(root, operator(root), keyNames);
+  }
+
+  static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames) {
     return new Decision.Subject(
-        Plans.executionId(root.sparkContext()),
-        operator(root),
+        Plans.executionId(root.sparkContext()), operator,
         keyNames,
         Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
   }
 
   /** Names the topmost operator that needs its input partitioned. */
-  private static String operator(SparkPlan node) {
+  static String operator(SparkPlan node) {
     if ((node instanceof BaseJoinExec && !node.exists(Plans::needsDistribution))
         || Plans.isShuffledJoin(node)) {
       return "Join";
@@ -96,10 +99,7 @@ final class SkewFindings {
           .sampler()
           .ifPresent(
               sampler ->
-                  sampler
-                      .sample()
-                      .keys()
-                      .forEach(
+                  input.keyCounts().forEach(
                           (hash, count) -> {
                             int partition = input.estimate().partitionOf(hash);
                             if (count.isCertain()

@@ -1,5 +1,7 @@
 package io.unskew.planner;
 
+import java.util.function.Supplier;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -57,15 +59,39 @@ public final class StagePlanner {
     if (node instanceof UnskewExec) {
       return node;
     }
-    if (!Region.mayStartAt(node)) {
+    Optional<Region> written = above.sizedFor().flatMap(writer -> Region.written(node))
+        .filter(region -> region.hasKeyedWork() || above.seesRepartition(node) || Region.mayStartAt(node));
+    if (written.isPresent()) {
+      return visitWritten(written.get(), above);
+    } else if (!Region.mayStartAt(node)) {
       return visitBelowPlain(node, above);
+    } else if (above.sizedFor().isPresent()) {
+      // The region that the write sizes starts further down.
+      return visitChildren(node, above);
     }
     DownstreamNeeds needs = above.over(node);
     Optional<Region> found = Region.at(node, needs.has(Need.SAME_PARTITIONS));
     if (found.isEmpty()) {
       return visitChildren(node, above);
     }
-    Region region = found.get();
+    Optional<RegionPlanner.Outcome> outcome = plan(found.get(), needs);
+    return outcome.flatMap(made -> made.decision().reason()).filter(ABOUT_ONE_OPERATOR::contains).isPresent()
+        ? insteadOfRefused(() -> visitChildren(node, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER)))
+        : outcome.map(RegionPlanner.Outcome::plan).orElse(node);
+  }
+
+  /** If the write cannot have more tasks, the work before it may still be divided, and Spark's partitions restored. */
+  private SparkPlan visitWritten(Region region, DownstreamNeeds needs) {
+    Optional<RegionPlanner.Outcome> outcome = plan(region, needs);
+    Optional<Reason> reason = outcome.flatMap(made -> made.decision().reason());
+    return reason.filter(why -> why != Reason.NO_SKEW && why != Reason.DRY_RUN).isPresent()
+        ? insteadOfRefused(() -> visit(region.root(), needs.over(region.root()).and(Need.SAME_PARTITIONS)))
+        : outcome.map(RegionPlanner.Outcome::plan).orElse(region.root());
+  }
+
+  /** Empty if the region's shuffles cannot be measured. */
+  private Optional<RegionPlanner.Outcome> plan(Region region, DownstreamNeeds needs) {
+    SparkPlan node = region.root();
     Optional<Refusal> unreadable =
         Refusal.first(
             Refusal.when(
@@ -81,23 +107,17 @@ public final class StagePlanner {
             decisions.add(
                 Decision.refused(
                     SkewFindings.subject(node, region.keyNames()), Skew.UNKNOWN, why)));
-    if (unreadable.isPresent() || !region.isMeasurable()) {
-      return node;
-    }
+    if (unreadable.isPresent() || !region.isMeasurable()) { return Optional.empty(); }
     RegionPlanner.Outcome outcome =
         new RegionPlanner(node, Region.of(CountInWindow.apply(node)), needs).plan(log::markApplied);
     decisions.add(outcome.decision());
-    return outcome.decision().reason().filter(ABOUT_ONE_OPERATOR::contains).isPresent()
-        ? visitBelowRefused(node, needs)
-        : outcome.plan();
+    return Optional.of(outcome);
   }
 
-  /**
-   * Divides the lower operators of a region, and hands the top one exactly the rows that it had.
-   */
-  private SparkPlan visitBelowRefused(SparkPlan top, DownstreamNeeds needs) {
+  /** Plans a lesser rewrite, such as one of the lower operators, which hands the top one exactly the rows that it had. */
+  private SparkPlan insteadOfRefused(Supplier<SparkPlan> lesser) {
     int first = decisions.size();
-    SparkPlan partly = visitChildren(top, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER));
+    SparkPlan partly = lesser.get();
     // The region has given its reason already.
     decisions.subList(first, decisions.size()).removeIf(made -> made.splits() == 0);
     return partly;

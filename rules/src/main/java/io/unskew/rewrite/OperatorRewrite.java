@@ -66,6 +66,11 @@ public abstract class OperatorRewrite {
    */
   public abstract Pieces build(RewriteContext context, int[] wanted);
 
+  /** The plans for the planner to weigh, when this operator is the top of its region. */
+  public List<Pieces> candidates(RewriteContext context) {
+    return List.of(build(context, context.piecesFor(estimate)));
+  }
+
   /** False if it returns one piece a partition whatever it is asked for. */
   public boolean canDivide() {
     return Plans.needsDistribution(node) || inputs.stream().allMatch(OperatorRewrite::canDivide);

@@ -22,6 +22,7 @@ import org.apache.spark.sql.execution.SparkPlan;
  * What every rewrite of one region knows.
  *
  * @param hashBytes the most bytes of rows that a task may put in one hash table
+ * @param mostPieces a cap on the pieces of each hot partition, by its index
  * @param repeatability works out each node once
  * @param sharedNumbers names the plans that several branches read
  */
@@ -30,10 +31,12 @@ public record RewriteContext(
     List<ShuffleInput> inputs,
     CostModel model,
     double hashBytes,
-    TieOrder ties,
+    IntUnaryOperator mostPieces, TieOrder ties,
     Function<SparkPlan, Repeatability> repeatability,
     IntSupplier sharedNumbers) {
-  public Repeatability repeatability(SparkPlan node) {
+  private static final int PIECES_IN_A_SHARED_TASK = 4;
+
+ public Repeatability repeatability(SparkPlan node) {
     return repeatability.apply(node);
   }
 
@@ -67,7 +70,13 @@ public record RewriteContext(
   }
 
   public int[] piecesFor(Estimate estimate) {
-    return model.piecesFor(estimate);
+    int[] deserved = model.piecesFor(estimate);
+    return each(hot -> Math.min(deserved[hot], mostPieces.applyAsInt(hot)));
+  }
+
+  /** For a plan whose pieces must fit into these tasks. It may make a few more, which then share one. */
+  public RewriteContext limitedTo(int[] tasks) {
+    return new RewriteContext(region, inputs, model, hashBytes / PIECES_IN_A_SHARED_TASK, hot -> tasks[hot], ties, repeatability, sharedNumbers);
   }
 
   public double largestOfHot(double[] byPartition) {

@@ -41,7 +41,7 @@ public final class AddKeySample extends GuardedRule {
     }
     Optional<SampleWish> wish = optional(plan.getTagValue(PrepareStages.SAMPLE));
     Optional<List<Expression>> keys =
-        Plans.hashKeys(exchange.outputPartitioning())
+        Plans.shuffleKeys(exchange.outputPartitioning())
             .filter(found -> found.stream().allMatch(Lineage::isCheap));
     if (wish.isEmpty() || keys.isEmpty()) {
       return plan;

@@ -1,5 +1,7 @@
 package io.unskew.rule;
 
+import io.unskew.analysis.Writer;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -36,8 +38,7 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
 
   @Override
   SparkPlan rewrite(SparkPlan stage) {
-    return isStreaming(stage)
-        ? stage
+    return isStreaming(stage) || Writer.outside(stage).isPresent() ? stage
         : StagePlanner.plan(stage, DownstreamNeeds.ofStage(stage), decisionLog());
   }
 }

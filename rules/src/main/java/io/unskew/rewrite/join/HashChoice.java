@@ -38,7 +38,7 @@ public final class HashChoice {
         Joins.testsExistence(join.joinType())
             ? side == join.right() && join.condition().isEmpty()
             : Joins.padsWithNulls(join, side) && !Joins.padsWithNulls(join, other);
-    return isOnlyChoice || plannedBytes(side) <= plannedBytes(other);
+    return isOnlyChoice || Joins.isMergeTarget(side) || plannedBytes(side) <= plannedBytes(other);
   }
 
   private static double plannedBytes(SparkPlan node) {

@@ -134,11 +134,29 @@ public final class JoinRewrite extends OperatorRewrite {
     if (Joins.testsExistence(join.joinType()) && hasFewKeys(context, right, need)) {
       return againstDistinctKeys(context, need);
     }
+    if (hasHotMergeSource(context)) {
+      return withUnmatchedApart(context, need);
+    }
     int[] tiles = context.each(hot -> affordableTiles(context, hot, need[hot]));
     int[] leftWish = context.each(hot -> leftPieces(context.partition(hot), tiles[hot]));
     Pieces leftRows = left.build(context, leftWish);
     Pieces rightRows = right.build(context, context.each(hot -> tiles[hot] / leftWish[hot]));
     return joinPieces(context, leftRows, rightRows, Optional.empty());
+  }
+
+  private boolean hasHotMergeSource(RewriteContext context) {
+    return Joins.isMergeTarget(left.node())
+        && context.largestOfHot(right.estimate().rows()) > context.largestOfHot(left.estimate().rows());
+  }
+
+  private Pieces withUnmatchedApart(RewriteContext context, int[] need) {
+    List<Expression> leftKeys = list(join.leftKeys());
+    List<Expression> rightKeys = list(join.rightKeys());
+    Pieces target = forManyTiles(context, left, leftKeys, left.build(context, context.whole()).gathered(context));
+    Pieces source = right.build(context, need)
+        .unless(right.checkRerunnable(rightKeys))
+        .settledIf(context.repeatability(right.node()).mayChange(rightKeys), context);
+    return UnmatchedApart.apply(context, join, new JoinSide(target, leftKeys), new JoinSide(source, rightKeys));
   }
 
   /** Whether every piece can afford to read one row for each of the side's keys. */
@@ -288,9 +306,7 @@ public final class JoinRewrite extends OperatorRewrite {
     boolean keepsRight = Joins.keepsUnmatchedRight(type);
     boolean replicatesTarget =
         Joins.isMergeTarget(left.node())
-            && (!rightRows.isWhole()
-                || context.largestOfHot(right.estimate().rows())
-                    > context.largestOfHot(left.estimate().rows()));
+            && (!rightRows.isWhole() || hasHotMergeSource(context));
     leftRows =
         leftRows.unless(
             Refusal.when(
@@ -424,13 +440,6 @@ public final class JoinRewrite extends OperatorRewrite {
   /** The rows of one side that match nothing, with NULLs for the other. */
   private Pieces unmatched(RewriteContext context, Supplier<JoinSide> kept, JoinSide other) {
     Pieces rows = MatchPass.apply(context, Joins.LEFT_ANTI, kept, other, condition());
-    List<NamedExpression> padded = new ArrayList<>();
-    for (Attribute column : Plans.output(node())) {
-      padded.add(
-          rows.plan().outputSet().contains(column)
-              ? column
-              : Exprs.aliasAs(new Literal(null, column.dataType()), column));
-    }
-    return rows.with(Plans.project(padded, rows.plan()));
+    return rows.with(Joins.padded(Plans.output(node()), rows.plan()));
   }
 }

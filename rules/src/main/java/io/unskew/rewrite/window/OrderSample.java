@@ -21,29 +21,28 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.SparkPlan;
 
 /** A window's keys and leading order columns, as sampled at the shuffle that they come from. */
-final class OrderSample {
+public final class OrderSample {
   private record Candidate(ShuffleInput input, KeySampleExec sampler, List<Expression> columns) {}
 
-  private final RewriteContext context;
+  
   private final Candidate source;
   private final UnsafeProjection select;
   private final Map<Integer, List<KeySample.Weighted>> byPartition;
 
-  private OrderSample(RewriteContext context, Candidate source) {
-    this.context = context;
+  private OrderSample(Candidate source) {
     this.source = source;
     this.select = Exprs.projection(source.columns(), List.of());
     this.byPartition =
         source.sampler().sample().rows().stream()
             .collect(
                 Collectors.groupingBy(
-                    s -> source.input().estimate().partitionOf(s.row().keyHash())));
+                    s -> source.input().partitionOf(s.row()).orElse(-1)));
   }
 
   /**
    * Of the inputs that sampled the keys, prefers one with some of the order, and then the largest.
    */
-  static Optional<OrderSample> find(
+  public static Optional<OrderSample> find(
       RewriteContext context, SparkPlan plan, List<Expression> columns, int keyCount) {
     List<Candidate> candidates = new ArrayList<>();
     for (Lineage.Source source : Lineage.trace(plan, columns)) {
@@ -59,7 +58,7 @@ final class OrderSample {
         .max(
             Comparator.<Candidate, Boolean>comparing(c -> c.columns().size() > keyCount)
                 .thenComparingDouble(c -> context.largestOfHot(c.input().estimate().rows())))
-        .map(best -> new OrderSample(context, best));
+        .map(best -> new OrderSample(best));
   }
 
   private static Candidate candidate(
@@ -80,8 +79,8 @@ final class OrderSample {
     return source.columns().size();
   }
 
-  void forEachIn(int hot, ObjDoubleConsumer<UnsafeRow> valuesAndWeight) {
-    for (KeySample.Weighted sampled : byPartition.getOrDefault(context.partition(hot), List.of())) {
+  public void forEachIn(int partition, ObjDoubleConsumer<UnsafeRow> valuesAndWeight) {
+    for (KeySample.Weighted sampled : byPartition.getOrDefault(partition, List.of())) {
       source
           .sampler()
           .values(sampled.row())

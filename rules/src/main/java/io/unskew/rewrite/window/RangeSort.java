@@ -31,31 +31,31 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
  * Cuts each hot key into ranges of an order, and sorts them.
  *
  * @param source the operator whose rows are sorted, as Spark planned it
+ * @param restOrder what comes before {@code order} in a piece of several keys
+ * @param keepsTies whether ties stay in the order of the input's pieces
  * @param canSplitTies whether rows that tie in the order may be in several ranges
  * @param showsTies whether a range that is sorted again, after a failure, must leave its ties as
  *     before
  * @param mayChange whether a retry could change the values that are read from the rows
  */
-record RangeSort(
-    RewriteContext context,
-    OperatorRewrite source,
-    List<Expression> keys,
-    List<SortOrder> order,
-    boolean canSplitTies,
-    boolean showsTies,
-    boolean mayChange) {
+public record RangeSort(RewriteContext context, OperatorRewrite source, List<Expression> keys, List<SortOrder> order,
+    List<SortOrder> restOrder, boolean keepsTies, boolean canSplitTies, boolean showsTies, boolean mayChange) {
+  /** Sorts by the keys and then by the order, and keeps the ties that the region must keep. */
+  RangeSort(RewriteContext context, OperatorRewrite source, List<Expression> keys, List<SortOrder> order, boolean canSplitTies, boolean showsTies, boolean mayChange) {
+    this(context, source, keys, order, Exprs.ascending(keys), context.ties().isKept(source.node()), canSplitTies, showsTies, mayChange);
+  }
+
+
   List<Expression> columns() {
     return concat(keys, Exprs.keysOf(order));
   }
 
-  boolean keepsTies() {
-    return context.ties().isKept(source.node());
-  }
+  
 
   /**
    * {@code serialNanos} is the time that it would take to do all the following work in one task.
    */
-  Pieces apply(Pieces input, int[] pieces, double serialNanos) {
+  public Pieces apply(Pieces input, int[] pieces, double serialNanos) {
     long rowsPerRange =
         (long)
             (context.largestOfHot(source.estimate().rows())
@@ -100,7 +100,7 @@ record RangeSort(
     // In a range the key is constant. Leaving it out lets Spark's prefix and radix sort work.
     List<Pieces> parts = new ArrayList<>();
     sortPieces(routed, cuts.rangeCounts, new int[pieces.length], total).ifPresent(parts::add);
-    sortPieces(routed, cuts.restCounts, cuts.rangeCounts, concat(Exprs.ascending(keys), total))
+    sortPieces(routed, cuts.restCounts, cuts.rangeCounts, concat(restOrder, total))
         .ifPresent(parts::add);
     Pieces sorted = Pieces.concat(rows.output(), parts);
     return sorted
@@ -144,13 +144,7 @@ record RangeSort(
     if (Arrays.stream(counts).sum() == 0) {
       return Optional.empty();
     }
-    Pieces all = routed.get();
-    int[] starts = all.starts();
-    int[] pieces =
-        IntStream.range(0, counts.length)
-            .flatMap(
-                hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + skipped[hot] + i))
-            .toArray();
-    return Optional.of(all.with(SortTiesExec.sorted(order, all.pick(pieces)), counts));
+    Pieces some = routed.get().slice(skipped, counts);
+ return Optional.of(some.with(SortTiesExec.sorted(order, some.plan())));
   }
 }

@@ -46,7 +46,7 @@ public final class SortRewrite extends OperatorRewrite {
   /**
    * A radix sort, or one of rows that are in order, is no more than the copy that would replace it.
    */
-  private static double nanosPerComparison(SortExec sort) {
+  public static double nanosPerComparison(SortExec sort) {
     boolean hasOneKey = sort.sortOrder().size() == 1;
     if (WindowRewrite.arrivesSorted(sort.child())
         || (hasOneKey && SortPrefixUtils.canSortFullyWithPrefix(sort.sortOrder().head()))) {
@@ -55,7 +55,7 @@ public final class SortRewrite extends OperatorRewrite {
     return hasOneKey ? OperatorCosts.PREFIX_COMPARISON : OperatorCosts.KEYED_COMPARISON;
   }
 
-  static Estimate estimate(Estimate input, double nanosPerComparison) {
+  public static Estimate estimate(Estimate input, double nanosPerComparison) {
     return input.plus(
         p -> input.rows()[p] * nanosPerComparison * Math.log1p(input.rows()[p]) / Math.log(2),
         p -> input.rows()[p] * OperatorCosts.RANGE_SORT);
@@ -65,21 +65,24 @@ public final class SortRewrite extends OperatorRewrite {
   protected Optional<Refusal> check(RewriteContext context) {
     return Refusal.first(
         context.checkOn(Settings.WINDOW),
-        ShuffleOffer.of(context.inputs()).checkBlockOrder(),
-        Refusal.when(
-            Plans.hasExpression(node(), PlanExpression.class::isInstance),
-            Reason.UNSUPPORTED_FUNCTION,
-            "a subquery in a sort"),
-        // Spark evaluates a later key only on a tie, so an error in it may never be raised.
-        Refusal.when(
-            !order.stream().skip(1).allMatch(key -> key.child() instanceof Attribute),
-            Reason.UNSUPPORTED_FUNCTION,
-            "a computed sort key after the first"),
+        checkRanges(context, order),
         Refusal.when(
             child().node().exists(below -> isRequested(below) || below instanceof WindowExec)
                 || PlanTags.isSortedBeforeShuffle(node(), Exprs.keysOf(order)),
             Reason.ORDER_RELIED_ON,
             "ties follow an earlier sort"));
+  }
+
+  /** Refuses an order that rows cannot be routed by. */
+  public static Optional<Refusal> checkRanges(RewriteContext context, List<SortOrder> order) {
+    return Refusal.first(
+        ShuffleOffer.of(context.inputs()).checkBlockOrder(),
+        Refusal.when(!Exprs.collect(order, PlanExpression.class).isEmpty(), Reason.UNSUPPORTED_FUNCTION, "a subquery in a sort"),
+        // Spark evaluates a later key only on a tie, so an error in it may never be raised.
+        Refusal.when(
+            !order.stream().skip(1).allMatch(key -> key.child() instanceof Attribute),
+            Reason.UNSUPPORTED_FUNCTION,
+            "a computed sort key after the first"));
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.unskew.bench.measure;
 
+import io.unskew.bench.suite.TableStore;
+
 import io.unskew.bench.suite.Case;
 import io.unskew.bench.suite.Query;
 import io.unskew.bench.suite.Tables;
@@ -149,7 +151,8 @@ public final class CaseRunner {
   private Run time(Entrant entrant, Tables data)
       throws InterruptedException, TimeoutException, IOException {
     Job job = prepare(entrant, data, Map.of());
-    return Run.time(SparkSession.active(), job::run);
+    Run run = Run.time(SparkSession.active(), job::run);
+ return new Run(run.trace(), run.plan(), job.files());
   }
 
   private Job prepare(Entrant entrant, Tables data, Map<String, String> settings)
@@ -162,7 +165,14 @@ public final class CaseRunner {
       spark.conf().set(BROADCAST_THRESHOLD, Math.round(threshold * data.size() / tables.size()));
     }
     settings.forEach(spark.conf()::set);
+    String written = entrant.query.written();
+    if (written != null) {
+      TableStore.forget(spark, written);
+    }
     entrant.query.setup().forEach(spark::sql);
+    if (written != null) {
+      return Job.writing(spark, entrant.query.select(), written);
+    }
     var builder = entrant.query.builder();
     return builder == null
         ? sessions.python().prepare(spark, entrant.query.select())

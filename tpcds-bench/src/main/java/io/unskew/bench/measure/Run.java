@@ -8,8 +8,8 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.util.QueryExecutionListener;
 
-/** One timed execution of a query. */
-public record Run(Trace trace, String plan) {
+/** One timed execution of a query. {@code files} are those of the table that it wrote, if any. */
+ public record Run(Trace trace, String plan, int files) {
   private static final long CLEANUP_MILLIS = 200;
 
   static Run time(SparkSession spark, Runnable job) throws InterruptedException, TimeoutException {
@@ -27,7 +27,7 @@ public record Run(Trace trace, String plan) {
       job.run();
       long wallMillis = recorder.elapsedMillis();
       context.listenerBus().waitUntilEmpty();
-      return new Run(recorder.trace(wallMillis), String.join("\n", plan.texts));
+      return new Run(recorder.trace(wallMillis), String.join("\n", plan.texts), 0);
     } finally {
       context.removeSparkListener(recorder);
       spark.listenerManager().unregister(plan);

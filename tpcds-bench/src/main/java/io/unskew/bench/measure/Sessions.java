@@ -1,8 +1,12 @@
 package io.unskew.bench.measure;
 
+import org.apache.commons.io.FileUtils;
+import java.io.File;
+
 import io.unskew.UnskewExtensions;
 import io.unskew.bench.suite.BadInputException;
 import java.io.IOException;
+import java.util.UUID;
 import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
@@ -14,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class Sessions implements AutoCloseable {
   private final SparkSession plain;
   private final SparkSession extended;
-  private @Nullable PySpark python;
+  private final File warehouse = new File(FileUtils.getTempDirectory(), "unskew-warehouse-" + UUID.randomUUID());
+ private @Nullable PySpark python;
 
   /**
    * Starts Spark on this machine's cores, unless spark-submit or {@code settings} name a master.
@@ -33,7 +38,7 @@ public final class Sessions implements AutoCloseable {
         .setIfMissing("spark.sql.codegen.cache.maxEntries", "1000");
     if (conf.get("spark.master").matches("local(\\[.*)?")) {
       conf.set("spark.default.parallelism", Integer.toString(slots))
-          .setIfMissing("spark.ui.enabled", "false");
+          .setIfMissing("spark.sql.warehouse.dir", warehouse.toURI().toString()).setIfMissing("spark.ui.enabled", "false");
     }
     plain = create(SparkSession.builder().config(conf));
     extended = create(SparkSession.builder().config(conf).withExtensions(new UnskewExtensions()));
@@ -109,5 +114,6 @@ public final class Sessions implements AutoCloseable {
       python.close();
     }
     plain.stop();
+ FileUtils.deleteQuietly(warehouse);
   }
 }

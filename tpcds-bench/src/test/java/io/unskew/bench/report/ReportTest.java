@@ -22,7 +22,7 @@ class ReportTest {
   }
 
   private static ArmResult arm(Arm arm, long millis, List<Long> projected, List<Long> wall) {
-    Run run = new Run(new Trace(millis, 0, List.of()), MARKUP);
+    Run run = new Run(new Trace(millis, 0, List.of()), MARKUP, 0);
     return new ArmResult(
         arm,
         millis,

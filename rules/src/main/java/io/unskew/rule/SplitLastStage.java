@@ -1,5 +1,7 @@
 package io.unskew.rule;
 
+import io.unskew.analysis.Writer;
+
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.PlanTags;
 import io.unskew.compat.SparkVersions;
@@ -7,12 +9,9 @@ import io.unskew.planner.StagePlanner;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
 
-/**
- * Spark keeps the layout of a cached plan by skipping {@link SplitHotPartitions} for its last
- * stage. This rule splits that stage and restores its layout.
- */
-public final class SplitCachedStage extends GuardedRule {
-  public SplitCachedStage(SparkSession session) {
+/** Splits the last stages whose layout Spark keeps from {@link SplitHotPartitions}: that of a cached plan, which is restored, and a repartition before a table format's write, which may be divided. */
+public final class SplitLastStage extends GuardedRule {
+  public SplitLastStage(SparkSession session) {
     super(session);
   }
 
@@ -26,8 +25,6 @@ public final class SplitCachedStage extends GuardedRule {
           stage,
           DownstreamNeeds.ofStage(stage)
               .and(DownstreamNeeds.Need.SAME_PARTITIONS, DownstreamNeeds.Need.TIE_ORDER),
-          decisionLog());
-    }
-    return stage;
+          decisionLog()); } return isStreaming(stage) || Writer.outside(stage).isEmpty() ? stage : StagePlanner.plan(stage, DownstreamNeeds.ofStage(stage), decisionLog());
   }
 }

@@ -1,4 +1,4 @@
-package io.unskew.layout;
+package io.unskew.write;
 
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,4 +1,6 @@
-package io.unskew.layout;
+package io.unskew.write;
+
+import io.unskew.testing.WrittenFiles;
 
 import static io.unskew.testing.Jobs.JOIN;
 import static io.unskew.testing.Jobs.WINDOW;
@@ -29,12 +31,7 @@ class WritesTest {
     return folder.resolve("table").toString();
   }
 
-  private static List<List<Row>> files(Dataset<Row> table) {
-    return List.copyOf(
-        table.select(col("k"), col("id"), col("_metadata.file_path")).collectAsList().stream()
-            .collect(Collectors.groupingBy(row -> row.getString(2)))
-            .values());
-  }
+  
 
   private static void assertSorted(List<Row> rows, int column) {
     assertThat(rows.stream().map(row -> (Long) row.get(column)).toList())
@@ -54,19 +51,7 @@ class WritesTest {
     assertThat(written.collectAsList()).containsExactlyInAnyOrderElementsOf(plainRows(sql));
   }
 
-  @Test
-  void aRepartitionedWriteMakesOneSortedFileForEachKey() {
-    Sessions.unskew()
-        .sql(WINDOW)
-        .repartition(col("k"))
-        .sortWithinPartitions("k", "id")
-        .write()
-        .partitionBy("k")
-        .parquet(target());
-    assertThat(files(Sessions.plain().read().parquet(target())))
-        .hasSameSizeAs(plainRows("SELECT DISTINCT k FROM facts"))
-        .allSatisfy(file -> assertSorted(file, 1));
-  }
+  
 
   @ParameterizedTest
   @ValueSource(strings = {JOIN, WINDOW})
@@ -77,7 +62,7 @@ class WritesTest {
               s.sql(sql).sortWithinPartitions("k").write().parquet(target());
               return s.read().parquet(target());
             });
-    assertThat(files(written)).hasSizeGreaterThan(3).allSatisfy(file -> assertSorted(file, 0));
+    assertThat(WrittenFiles.of(written, "k")).hasSizeGreaterThan(3).allSatisfy(file -> assertSorted(file, 0));
   }
 
   @Test
@@ -94,7 +79,7 @@ class WritesTest {
                     .saveAsTable("proof_buckets");
                 return s.table("proof_buckets");
               });
-      assertThat(files(table)).allSatisfy(file -> assertSorted(file, 0));
+      assertThat(WrittenFiles.of(table, "k")).allSatisfy(file -> assertSorted(file, 0));
       String join = "SELECT id, name FROM %s JOIN dims USING (k)";
       assertThat(Sessions.unskew().sql(join.formatted("proof_buckets")).collectAsList())
           .containsExactlyInAnyOrderElementsOf(plainRows(join.formatted("(" + JOIN + ")")));

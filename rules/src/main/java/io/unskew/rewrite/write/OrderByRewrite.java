@@ -1,0 +1,24 @@
+package io.unskew.rewrite.write;
+
+import java.util.List;
+import io.unskew.rewrite.RewriteContext;
+import io.unskew.analysis.RowOrder;
+import org.apache.spark.sql.execution.SortExec;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.cost.OperatorCosts;
+
+/** An ORDER BY whose shuffle by range has left a hot value in one partition. Its rows all tie, so they need no sort. */
+public final class OrderByRewrite extends OperatorRewrite {
+  private final HotValueRead read;
+
+  public OrderByRewrite(SortExec sort, HotValueRead read) {
+    super(sort, read.estimate().plusPerRow(OperatorCosts.SORT_IN_ONE_TASK, 0), List.of(read));
+    this.read = read;
+  }
+
+  @Override
+  public Pieces build(RewriteContext context, int[] wanted) {
+    return read.sorted(context, read.build(context, wanted), read.node(), RowOrder.of(node()));
+  }
+}
