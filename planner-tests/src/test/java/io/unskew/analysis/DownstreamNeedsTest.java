@@ -16,7 +16,12 @@ import org.junit.jupiter.api.Test;
 class DownstreamNeedsTest {
   private static Set<Need> below(Class<? extends SparkPlan> operator, String sql, Need... above) {
     DownstreamNeeds needs =
-        new DownstreamNeeds(Set.of(above), LimitAbove.NONE, OptionalInt.empty(), Optional.empty(), Optional.empty());
+        new DownstreamNeeds(
+            Set.of(above),
+            LimitAbove.NONE,
+            OptionalInt.empty(),
+            Optional.empty(),
+            Optional.empty());
     return needs.below(Planned.operator(operator, sql), 0).needs();
   }
 

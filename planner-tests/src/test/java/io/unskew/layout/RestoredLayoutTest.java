@@ -108,7 +108,8 @@ class RestoredLayoutTest {
                 })
             .isRewritten(Technique.ORDER_RANGES);
     assertThat(
-            comparison.decisions().stream().anyMatch(made -> made.remedy().techniques().contains(Technique.RESTORED_LAYOUT)))
+            comparison.decisions().stream()
+                .anyMatch(made -> made.remedy().techniques().contains(Technique.RESTORED_LAYOUT)))
         .isEqualTo(restores);
   }
 

@@ -1,14 +1,15 @@
 package io.unskew.testing;
 
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import java.util.Map;
-import org.apache.spark.sql.Row;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.ArrayList;
-import org.apache.spark.sql.Dataset;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 
 /** The files of a table, as a reader finds them. */
 public final class WrittenFiles {
@@ -28,7 +29,9 @@ public final class WrittenFiles {
   public static Map<String, List<List<Row>>> byValue(List<List<Row>> files) {
     Map<String, List<List<Row>>> found = new HashMap<>();
     for (List<Row> file : files) {
-      file.stream().map(row -> String.valueOf(row.get(0))).distinct()
+      file.stream()
+          .map(row -> String.valueOf(row.get(0)))
+          .distinct()
           .forEach(value -> found.computeIfAbsent(value, unused -> new ArrayList<>()).add(file));
     }
     return found;
@@ -36,12 +39,14 @@ public final class WrittenFiles {
 
   /** Asserts that the files, in some order, are one sorted run of a column of longs. */
   public static void assertSortedWithoutOverlap(List<List<Row>> files, int column) {
-    assertThat(files.stream()
-            .sorted(Comparator.<List<Row>>comparingLong(file -> file.get(0).getLong(column))
-                .thenComparingLong(file -> file.get(file.size() - 1).getLong(column)))
-            .flatMap(List::stream)
-            .map(row -> row.getLong(column))
-            .toList())
+    assertThat(
+            files.stream()
+                .sorted(
+                    Comparator.<List<Row>>comparingLong(file -> file.get(0).getLong(column))
+                        .thenComparingLong(file -> file.get(file.size() - 1).getLong(column)))
+                .flatMap(List::stream)
+                .map(row -> row.getLong(column))
+                .toList())
         .isSorted();
   }
 }

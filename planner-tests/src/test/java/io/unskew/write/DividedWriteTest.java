@@ -1,42 +1,57 @@
 package io.unskew.write;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.Map;
-import org.apache.spark.sql.SparkSession;
-import io.unskew.decision.Technique;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.List;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.DataFrameWriter;
-import org.junit.jupiter.api.io.TempDir;
-import io.unskew.decision.Reason;
-import io.unskew.testing.Sessions;
-import org.apache.spark.sql.Dataset;
-import java.util.function.UnaryOperator;
-import io.unskew.testing.Comparison;
-import io.unskew.testing.WrittenFiles;
-import org.junit.jupiter.api.Test;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
-/** A repartition before a write, whose hot partition goes to several writers where readers cannot care. */
+import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
+import io.unskew.testing.Comparison;
+import io.unskew.testing.Sessions;
+import io.unskew.testing.WrittenFiles;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.apache.spark.sql.DataFrameWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * A repartition before a write, whose hot partition goes to several writers where readers cannot
+ * care.
+ */
 class DividedWriteTest {
   /** Most values of s are 'hot'. Twenty rare ones share three partitions with it. */
-  private static final String ROWS = "SELECT IF(s = 'hot' OR id % 3 = 0, 'hot', concat('s', id % 20)) AS s, id, nvl(v, 0) AS v FROM facts";
+  private static final String ROWS =
+      "SELECT IF(s = 'hot' OR id % 3 = 0, 'hot', concat('s', id % 20)) AS s, id, nvl(v, 0) AS v FROM facts";
 
   @TempDir Path folder;
 
-  private Comparison writing(String format, UnaryOperator<Dataset<Row>> layout, UnaryOperator<DataFrameWriter<Row>> options) {
-    return Comparison.of(s -> {
-      options.apply(layout.apply(s.sql(ROWS)).write().mode("overwrite").format(format)).save(folder.toString());
-      return read(s, format);
-    });
+  private Comparison writing(
+      String format,
+      UnaryOperator<Dataset<Row>> layout,
+      UnaryOperator<DataFrameWriter<Row>> options) {
+    return Comparison.of(
+        s -> {
+          options
+              .apply(layout.apply(s.sql(ROWS)).write().mode("overwrite").format(format))
+              .save(folder.toString());
+          return read(s, format);
+        });
   }
 
   private Dataset<Row> read(SparkSession session, String format) {
-    return session.read().format(format).schema("id long, v long, s string").load(folder.toString());
+    return session
+        .read()
+        .format(format)
+        .schema("id long, v long, s string")
+        .load(folder.toString());
   }
 
   private Map<String, List<List<Row>>> filesByValue(String format) {
@@ -57,35 +72,58 @@ class DividedWriteTest {
   @ParameterizedTest
   @CsvSource({"parquet, 0", "orc, 0", "csv, 1000"})
   void dividesTheHotFolder(String format, int maxRecords) {
-    writing(format, DividedWriteTest::byKey, write -> write.option("MaxRecordsPerFile", maxRecords).partitionBy("s"))
+    writing(
+            format,
+            DividedWriteTest::byKey,
+            write -> write.option("MaxRecordsPerFile", maxRecords).partitionBy("s"))
         .isRewritten(Technique.HOT_VALUES);
-assertOnlyTheHotValueIsDivided(format);  }
+    assertOnlyTheHotValueIsDivided(format);
+  }
 
   @Test
   void keepsEachColdValueInOneFile() {
-    for (UnaryOperator<Dataset<Row>> layout : List.<UnaryOperator<Dataset<Row>>>of(
-        DividedWriteTest::byKey,
-        rows -> rows.repartition(2, col("s")),
-        rows -> rows.hint("rebalance", "s"),
-        rows -> rows.repartitionByRange(2, col("s")))) {
-      writing("parquet", layout, write -> write.partitionBy("s")).with("spark.sql.shuffle.partitions", 2).with("spark.sql.adaptive.coalescePartitions.enabled", false).isRewritten(Technique.HOT_VALUES);
-assertOnlyTheHotValueIsDivided("parquet");    }
+    for (UnaryOperator<Dataset<Row>> layout :
+        List.<UnaryOperator<Dataset<Row>>>of(
+            DividedWriteTest::byKey,
+            rows -> rows.repartition(2, col("s")),
+            rows -> rows.hint("rebalance", "s"),
+            rows -> rows.repartitionByRange(2, col("s")))) {
+      writing("parquet", layout, write -> write.partitionBy("s"))
+          .with("spark.sql.shuffle.partitions", 2)
+          .with("spark.sql.adaptive.coalescePartitions.enabled", false)
+          .isRewritten(Technique.HOT_VALUES);
+      assertOnlyTheHotValueIsDivided("parquet");
+    }
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void sortedFilesDoNotOverlap(boolean isPartitioned) {
-    writing("parquet", rows -> byKey(rows).sortWithinPartitions("s", "v"), write -> isPartitioned ? write.partitionBy("s") : write)
+    writing(
+            "parquet",
+            rows -> byKey(rows).sortWithinPartitions("s", "v"),
+            write -> isPartitioned ? write.partitionBy("s") : write)
         .isRewritten(Technique.ORDER_RANGES);
     Map<String, List<List<Row>>> files = filesByValue("parquet");
     assertThat(files.get("hot")).hasSizeGreaterThan(2);
-    files.forEach((value, ofValue) -> WrittenFiles.assertSortedWithoutOverlap(
-        ofValue.stream().map(file -> file.stream().filter(row -> row.getString(0).equals(value)).toList()).toList(), 1));
+    files.forEach(
+        (value, ofValue) ->
+            WrittenFiles.assertSortedWithoutOverlap(
+                ofValue.stream()
+                    .map(
+                        file ->
+                            file.stream().filter(row -> row.getString(0).equals(value)).toList())
+                    .toList(),
+                1));
   }
 
   @Test
   void dividesTheWriteAfterAWindowOnTheSameKey() {
-    writing("parquet", rows -> byKey(rows).selectExpr("s", "id", "sum(v) OVER (PARTITION BY s ORDER BY id) AS v"), write -> write.partitionBy("s"))
+    writing(
+            "parquet",
+            rows ->
+                byKey(rows).selectExpr("s", "id", "sum(v) OVER (PARTITION BY s ORDER BY id) AS v"),
+            write -> write.partitionBy("s"))
         .isRewritten(Technique.ORDER_RANGES);
     assertThat(filesByValue("parquet").get("hot")).hasSizeGreaterThan(2);
   }
@@ -93,17 +131,25 @@ assertOnlyTheHotValueIsDivided("parquet");    }
   @ParameterizedTest
   @ValueSource(strings = {"csv", "json"})
   void textKeepsOneFileAValueAndItsSortIsStillParallel(String format) {
-    for (UnaryOperator<Dataset<Row>> layout : List.<UnaryOperator<Dataset<Row>>>of(
-        rows -> byKey(rows).sortWithinPartitions("s", "v"), rows -> rows.orderBy("s"))) {
-      writing(format, layout, write -> write.partitionBy("s")).isDeclined(Reason.ONE_FILE_A_VALUE).isRewritten(Technique.RESTORED_LAYOUT);
-      assertThat(filesByValue(format).values()).hasSizeGreaterThan(15).allMatch(files -> files.size() == 1);
+    for (UnaryOperator<Dataset<Row>> layout :
+        List.<UnaryOperator<Dataset<Row>>>of(
+            rows -> byKey(rows).sortWithinPartitions("s", "v"), rows -> rows.orderBy("s"))) {
+      writing(format, layout, write -> write.partitionBy("s"))
+          .isDeclined(Reason.ONE_FILE_A_VALUE)
+          .isRewritten(Technique.RESTORED_LAYOUT);
+      assertThat(filesByValue(format).values())
+          .hasSizeGreaterThan(15)
+          .allMatch(files -> files.size() == 1);
     }
   }
 
   @Test
   void aSingleFileStaysOne() {
-    for (UnaryOperator<Dataset<Row>> layout : List.<UnaryOperator<Dataset<Row>>>of(
-        rows -> rows.repartition(1), rows -> rows.repartition(1, col("s")), rows -> byKey(rows).coalesce(1))) {
+    for (UnaryOperator<Dataset<Row>> layout :
+        List.<UnaryOperator<Dataset<Row>>>of(
+            rows -> rows.repartition(1),
+            rows -> rows.repartition(1, col("s")),
+            rows -> byKey(rows).coalesce(1))) {
       writing("parquet", layout, write -> write).compare();
       assertThat(read(Sessions.plain(), "parquet").inputFiles()).hasSize(1);
     }
@@ -119,11 +165,18 @@ assertOnlyTheHotValueIsDivided("parquet");    }
 
   @Test
   void aBucketKeepsItsOneFile() {
-    Comparison.of(s -> {
-          s.sql("DROP TABLE IF EXISTS one_file_a_bucket");
-          s.sql(ROWS).repartition(3, col("s")).write().mode("overwrite").bucketBy(3, "s").option("path", folder.toString()).saveAsTable("one_file_a_bucket");
-          return s.table("one_file_a_bucket");
-        })
+    Comparison.of(
+            s -> {
+              s.sql("DROP TABLE IF EXISTS one_file_a_bucket");
+              s.sql(ROWS)
+                  .repartition(3, col("s"))
+                  .write()
+                  .mode("overwrite")
+                  .bucketBy(3, "s")
+                  .option("path", folder.toString())
+                  .saveAsTable("one_file_a_bucket");
+              return s.table("one_file_a_bucket");
+            })
         .isDeclined(Reason.ONE_FILE_A_VALUE);
     assertThat(read(Sessions.plain(), "parquet").inputFiles()).hasSize(3);
     Sessions.unskew().sql("DROP TABLE one_file_a_bucket");
@@ -131,7 +184,12 @@ assertOnlyTheHotValueIsDivided("parquet");    }
 
   @Test
   void anEmptyStringAndNullShareTheirFolder() {
-    writing("parquet", rows -> byKey(rows.selectExpr("IF(s = 'hot', IF(id % 2 = 0, '', NULL), s) AS s", "id", "v")), write -> write.partitionBy("s"))
+    writing(
+            "parquet",
+            rows ->
+                byKey(
+                    rows.selectExpr("IF(s = 'hot', IF(id % 2 = 0, '', NULL), s) AS s", "id", "v")),
+            write -> write.partitionBy("s"))
         .isRewritten(Technique.HOT_VALUES);
   }
 }

@@ -1,14 +1,13 @@
 package io.unskew.write;
 
-import org.apache.spark.TaskContext;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicInteger;
-
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.util.Progressable;
+import org.apache.spark.TaskContext;
 
 /** Local files, of which every other task leaves a damaged one and fails, on its first attempt. */
 public final class FailingFileSystem extends LocalFileSystem {
@@ -16,9 +15,17 @@ public final class FailingFileSystem extends LocalFileSystem {
   static volatile boolean isFailing;
 
   @Override
-  public FSDataOutputStream create(Path file, FsPermission permission, boolean overwrite, int bufferSize, short replication, long blockSize, Progressable progress)
+  public FSDataOutputStream create(
+      Path file,
+      FsPermission permission,
+      boolean overwrite,
+      int bufferSize,
+      short replication,
+      long blockSize,
+      Progressable progress)
       throws IOException {
-    FSDataOutputStream out = super.create(file, permission, overwrite, bufferSize, replication, blockSize, progress);
+    FSDataOutputStream out =
+        super.create(file, permission, overwrite, bufferSize, replication, blockSize, progress);
     TaskContext task = TaskContext.get();
     if (isFailing && task != null && task.attemptNumber() == 0 && task.partitionId() % 2 == 0) {
       try (out) {

@@ -1,20 +1,17 @@
 package io.unskew.write;
 
-import io.unskew.testing.WrittenFiles;
-
 import static io.unskew.testing.Jobs.JOIN;
 import static io.unskew.testing.Jobs.WINDOW;
 import static io.unskew.testing.Jobs.plainRows;
 import static io.unskew.testing.Jobs.rewriting;
-import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
+import io.unskew.testing.WrittenFiles;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
@@ -30,8 +27,6 @@ class WritesTest {
   private String target() {
     return folder.resolve("table").toString();
   }
-
-  
 
   private static void assertSorted(List<Row> rows, int column) {
     assertThat(rows.stream().map(row -> (Long) row.get(column)).toList())
@@ -51,8 +46,6 @@ class WritesTest {
     assertThat(written.collectAsList()).containsExactlyInAnyOrderElementsOf(plainRows(sql));
   }
 
-  
-
   @ParameterizedTest
   @ValueSource(strings = {JOIN, WINDOW})
   void aSortedWriteMakesSortedFiles(String sql) {
@@ -62,7 +55,9 @@ class WritesTest {
               s.sql(sql).sortWithinPartitions("k").write().parquet(target());
               return s.read().parquet(target());
             });
-    assertThat(WrittenFiles.of(written, "k")).hasSizeGreaterThan(3).allSatisfy(file -> assertSorted(file, 0));
+    assertThat(WrittenFiles.of(written, "k"))
+        .hasSizeGreaterThan(3)
+        .allSatisfy(file -> assertSorted(file, 0));
   }
 
   @Test

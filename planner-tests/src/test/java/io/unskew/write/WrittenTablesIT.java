@@ -1,39 +1,43 @@
 package io.unskew.write;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.AfterAll;
-import java.util.Map;
-import org.apache.spark.sql.SparkSession;
-import java.util.Set;
-import io.unskew.decision.Technique;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.function.Function;
-import java.nio.file.Path;
-import org.junit.jupiter.api.BeforeAll;
-import java.util.HashMap;
-import java.util.List;
-import io.unskew.decision.Decision;
-import io.unskew.UnskewExtensions;
-import io.unskew.report.DecisionLog;
-import java.util.stream.Collectors;
-import org.apache.spark.sql.Row;
-import org.junit.jupiter.api.io.TempDir;
-import io.unskew.testing.WrittenFiles;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.unskew.UnskewExtensions;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Technique;
+import io.unskew.report.DecisionLog;
+import io.unskew.testing.WrittenFiles;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each write runs with Unskew off, and then on with failing tasks. Delta and Iceberg need -Ptable-formats. */
+/**
+ * Each write runs with Unskew off, and then on with failing tasks. Delta and Iceberg need
+ * -Ptable-formats.
+ */
 class WrittenTablesIT {
   private static final String FORMATS = "unskew.tableFormats";
   private static final String SOURCE =
       "(SELECT id, IF(id % 4 > 0, 'hot', concat('r', id % 7)) AS region, pmod(xxhash64(id), 1000) AS cents FROM range(0, 600, 1, 4))";
 
   /** A type 2 dimension: each new version is staged again under a key that matches nothing. */
-  private static final String HISTORY = """
+  private static final String HISTORY =
+      """
       MERGE INTO $t t
       USING (SELECT id AS match, * FROM $source WHERE id % 5 > 1 UNION ALL SELECT $key, * FROM $source WHERE id % 5 > 0) s
       ON t.id = s.match
@@ -46,32 +50,36 @@ class WrittenTablesIT {
 
   private record Written(String plain, String split, List<Decision> applied) {
     Set<Technique> techniques() {
-      return applied.stream().flatMap(made -> made.remedy().techniques().stream()).collect(Collectors.toSet());
+      return applied.stream()
+          .flatMap(made -> made.remedy().techniques().stream())
+          .collect(Collectors.toSet());
     }
   }
 
   @BeforeAll
   static void start() {
-    SparkSession.Builder builder = SparkSession.builder()
-        .master("local[2,3]")
-        .withExtensions(new UnskewExtensions())
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.ui.enabled", "false")
-        .config("spark.hadoop.fs.file.impl", FailingFileSystem.class.getName())
-        .config("spark.hadoop.fs.file.impl.disable.cache", "true")
-        .config("spark.sql.warehouse.dir", folder.toUri().toString())
-        .config("spark.sql.artifact.isolation.enabled", "false")
-        .config("spark.sql.codegen.cache.maxEntries", "2000")
-        .config("spark.sql.sources.partitionOverwriteMode", "dynamic")
-        .config("spark.sql.shuffle.partitions", "2")
-        .config("spark.sql.autoBroadcastJoinThreshold", "-1")
-        .config("spark.unskew.force", "true")
-        .config("spark.unskew.strict", "true");
+    SparkSession.Builder builder =
+        SparkSession.builder()
+            .master("local[2,3]")
+            .withExtensions(new UnskewExtensions())
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.ui.enabled", "false")
+            .config("spark.hadoop.fs.file.impl", FailingFileSystem.class.getName())
+            .config("spark.hadoop.fs.file.impl.disable.cache", "true")
+            .config("spark.sql.warehouse.dir", folder.toUri().toString())
+            .config("spark.sql.artifact.isolation.enabled", "false")
+            .config("spark.sql.codegen.cache.maxEntries", "2000")
+            .config("spark.sql.sources.partitionOverwriteMode", "dynamic")
+            .config("spark.sql.shuffle.partitions", "2")
+            .config("spark.sql.autoBroadcastJoinThreshold", "-1")
+            .config("spark.unskew.force", "true")
+            .config("spark.unskew.strict", "true");
     if (Boolean.getBoolean(FORMATS)) {
       builder
           .config("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
           .config("spark.databricks.delta.snapshotPartitions", "1")
-          .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
+          .config(
+              "spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
           .config("spark.sql.catalog.ice", "org.apache.iceberg.spark.SparkCatalog")
           .config("spark.sql.catalog.ice.type", "hadoop")
           .config("spark.sql.catalog.ice.warehouse", folder.resolve("ice").toUri().toString());
@@ -87,7 +95,9 @@ class WrittenTablesIT {
   private static String create(String definition) {
     String table = (definition.startsWith("iceberg") ? "ice.db.t" : "t") + tables++;
     spark.conf().set("spark.unskew.enabled", false);
-    spark.sql("CREATE TABLE %s (id BIGINT, cents BIGINT, region STRING) USING %s".formatted(table, definition));
+    spark.sql(
+        "CREATE TABLE %s (id BIGINT, cents BIGINT, region STRING) USING %s"
+            .formatted(table, definition));
     spark.sql("INSERT INTO %s SELECT id, cents, region FROM %s".formatted(table, SOURCE));
     return table;
   }
@@ -111,8 +121,10 @@ class WrittenTablesIT {
       spark.conf().set("spark.unskew.enabled", false);
     }
     assertThat(FailingFileSystem.FAILURES).hasPositiveValue();
-    assertThat(spark.table(split).collectAsList()).containsExactlyInAnyOrderElementsOf(spark.table(plain).collectAsList());
-    return new Written(plain, split, DecisionLog.of(spark).recent().stream().filter(Decision::isApplied).toList());
+    assertThat(spark.table(split).collectAsList())
+        .containsExactlyInAnyOrderElementsOf(spark.table(plain).collectAsList());
+    return new Written(
+        plain, split, DecisionLog.of(spark).recent().stream().filter(Decision::isApplied).toList());
   }
 
   private static Map<String, List<List<Row>>> filesByRegion(String table) {
@@ -120,8 +132,10 @@ class WrittenTablesIT {
   }
 
   private static void overwritesSorted(String definition, boolean isDivided) {
-    Written written = write(definition,
-        "INSERT OVERWRITE $t SELECT id, cents + 1 AS c, region FROM $source WHERE region <> 'r3' DISTRIBUTE BY region SORT BY region, c");
+    Written written =
+        write(
+            definition,
+            "INSERT OVERWRITE $t SELECT id, cents + 1 AS c, region FROM $source WHERE region <> 'r3' DISTRIBUTE BY region SORT BY region, c");
     assertThat(written.techniques()).contains(Technique.ORDER_RANGES);
     Map<String, List<List<Row>>> files = filesByRegion(written.split());
     assertThat(files.remove("r3")).as("the partition that is not overwritten").isNotEmpty();
@@ -137,7 +151,11 @@ class WrittenTablesIT {
 
   @ParameterizedTest
   @EnabledIfSystemProperty(named = FORMATS, matches = "true")
-  @ValueSource(strings = {"delta PARTITIONED BY (region)", "iceberg PARTITIONED BY (region) TBLPROPERTIES ('write.distribution-mode' = 'none')"})
+  @ValueSource(
+      strings = {
+        "delta PARTITIONED BY (region)",
+        "iceberg PARTITIONED BY (region) TBLPROPERTIES ('write.distribution-mode' = 'none')"
+      })
   void aDynamicOverwriteOfATable(String definition) {
     overwritesSorted(definition, true);
   }
@@ -147,22 +165,37 @@ class WrittenTablesIT {
   void aDeltaMergeDividesItsJoinAndItsHotPartition() {
     Written written = write("delta PARTITIONED BY (region)", HISTORY.replace("$key", "NULL"));
     assertThat(written.applied()).extracting(Decision::operator).contains("Join", "Write");
-    assertThat(filesByRegion(written.split()).get("hot")).hasSizeGreaterThan(filesByRegion(written.plain()).get("hot").size());
-    assertSameCounts(written, "SELECT operationMetrics FROM (DESCRIBE HISTORY $t) ORDER BY version DESC", "num.*Rows.*");
+    assertThat(filesByRegion(written.split()).get("hot"))
+        .hasSizeGreaterThan(filesByRegion(written.plain()).get("hot").size());
+    assertSameCounts(
+        written,
+        "SELECT operationMetrics FROM (DESCRIBE HISTORY $t) ORDER BY version DESC",
+        "num.*Rows.*");
   }
 
   @ParameterizedTest
   @EnabledIfSystemProperty(named = FORMATS, matches = "true")
-  @CsvSource({"copy-on-write, 2, NULL, PARTITIONED BY (region)", "copy-on-write, 2, -1, ''", "merge-on-read, 2, NULL, 'PARTITIONED BY (truncate(1, region))'", "merge-on-read, 3, NULL, ''"})
-  void anIcebergMergeKeepsUnmatchedRowsApart(String mode, int version, String key, String partitioning) {
-    Written written = write(
-        "iceberg %s TBLPROPERTIES ('write.merge.mode' = '%s', 'format-version' = '%d')".formatted(partitioning, mode, version),
-        HISTORY.replace("$key", key));
+  @CsvSource({
+    "copy-on-write, 2, NULL, PARTITIONED BY (region)",
+    "copy-on-write, 2, -1, ''",
+    "merge-on-read, 2, NULL, 'PARTITIONED BY (truncate(1, region))'",
+    "merge-on-read, 3, NULL, ''"
+  })
+  void anIcebergMergeKeepsUnmatchedRowsApart(
+      String mode, int version, String key, String partitioning) {
+    Written written =
+        write(
+            "iceberg %s TBLPROPERTIES ('write.merge.mode' = '%s', 'format-version' = '%d')"
+                .formatted(partitioning, mode, version),
+            HISTORY.replace("$key", key));
     assertThat(written.techniques()).contains(Technique.UNMATCHED_APART);
     if (!partitioning.isEmpty() || version == 3) {
       assertThat(written.techniques()).contains(Technique.HOT_VALUES);
     }
-    assertSameCounts(written, "SELECT summary FROM $t.snapshots ORDER BY committed_at DESC", ".*(records|deletes|dvs|-rows-.*)");
+    assertSameCounts(
+        written,
+        "SELECT summary FROM $t.snapshots ORDER BY committed_at DESC",
+        ".*(records|deletes|dvs|-rows-.*)");
   }
 
   @ParameterizedTest
@@ -175,15 +208,21 @@ class WrittenTablesIT {
     // The two matches are in the first and the last map task of the source.
     String twice = HISTORY.replace("$key", "IF(id IN (1, 599), 5, NULL)");
     assertThatThrownBy(() -> run(twice, table)).hasStackTraceContaining(error);
-    assertThat(DecisionLog.of(spark).recent()).anyMatch(made -> made.isApplied() && made.operator().equals("Join"));
+    assertThat(DecisionLog.of(spark).recent())
+        .anyMatch(made -> made.isApplied() && made.operator().equals("Join"));
   }
 
   private static void assertSameCounts(Written written, String metrics, String names) {
-    Function<String, Map<String, String>> counts = table -> {
-      Map<String, String> all = new HashMap<>(spark.sql(metrics.replace("$t", table)).first().<String, String>getJavaMap(0));
-      all.keySet().removeIf(name -> !name.matches(names));
-      return all;
-    };
-    assertThat(counts.apply(written.split())).hasSizeGreaterThan(2).isEqualTo(counts.apply(written.plain()));
+    Function<String, Map<String, String>> counts =
+        table -> {
+          Map<String, String> all =
+              new HashMap<>(
+                  spark.sql(metrics.replace("$t", table)).first().<String, String>getJavaMap(0));
+          all.keySet().removeIf(name -> !name.matches(names));
+          return all;
+        };
+    assertThat(counts.apply(written.split()))
+        .hasSizeGreaterThan(2)
+        .isEqualTo(counts.apply(written.plain()));
   }
 }

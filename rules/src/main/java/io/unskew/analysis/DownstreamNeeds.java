@@ -1,7 +1,5 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
-
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Reason;
@@ -14,6 +12,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
 import org.apache.spark.sql.execution.BaseScriptTransformationExec;
 import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.CollectLimitExec;
@@ -26,9 +25,6 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.datasources.WriteFilesExec;
-import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
-import org.apache.spark.sql.execution.exchange.REPARTITION_BY_COL$;
 import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
@@ -42,14 +38,18 @@ import org.apache.spark.sql.execution.python.MapInBatchExec;
  * @param objection what an operator above has against any split
  */
 public record DownstreamNeeds(
-    Set<Need> needs, LimitAbove limit, OptionalInt sharedTasks, Optional<Writer> writer, Optional<Refusal> objection) {
+    Set<Need> needs,
+    LimitAbove limit,
+    OptionalInt sharedTasks,
+    Optional<Writer> writer,
+    Optional<Refusal> objection) {
   /** One thing that a parallel plan must provide or respect. */
   public enum Need {
     /** If the query repartitions the rows, each key stays in one partition. */
     CLUSTERING,
     /** A user's function sees whole partitions. */
     USER_CODE,
-    
+
     /** Each partition has the rows that it has in Spark's plan, as an RDD or a cache needs. */
     SAME_PARTITIONS,
     /** With that, the rows of each key are in the order that they have in Spark's plan. */
@@ -78,7 +78,9 @@ public record DownstreamNeeds(
     return new DownstreamNeeds(
         needs,
         LimitAbove.NONE,
-        becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(), Writer.outside(root), Optional.empty());
+        becomesRdd ? OptionalInt.of(Integer.MAX_VALUE) : OptionalInt.empty(),
+        Writer.outside(root),
+        Optional.empty());
   }
 
   private static void set(Set<Need> needs, Need need, boolean applies) {
@@ -104,7 +106,8 @@ public record DownstreamNeeds(
     return writer.filter(unused -> !has(Need.SAME_PARTITIONS));
   }
 
-  /** These needs, with those that follow from a repartition in {@code region} that someone can see.
+  /**
+   * These needs, with those that follow from a repartition in {@code region} that someone can see.
    */
   public DownstreamNeeds over(SparkPlan region) {
     return !seesRepartition(region)
@@ -113,8 +116,6 @@ public record DownstreamNeeds(
             ? and(Need.SAME_PARTITIONS, Need.SAME_ORDER)
             : and(Need.SAME_PARTITIONS);
   }
-
-  
 
   /** Whether the node shows whole partitions to the user, as mapPartitions and rdd do. */
   public static boolean isOpaque(SparkPlan node) {
@@ -143,7 +144,7 @@ public record DownstreamNeeds(
         below,
         Need.CLUSTERING,
         below.contains(Need.USER_CODE) || (has(Need.CLUSTERING) && !regroups));
-    
+
     set(
         below,
         Need.SAME_PARTITIONS,
@@ -162,7 +163,13 @@ public record DownstreamNeeds(
     set(below, Need.ONE_SORTED_PARTITION, has(Need.ONE_SORTED_PARTITION) || wantsOnePartition);
     set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORDER)));
     return new DownstreamNeeds(
-        below, limit.below(node), sharedTasksBelow(node), node instanceof WriteFilesExec write ? Optional.of(Writer.of(write)) : writer.flatMap(above -> above.below(node)), objectionOf(node).or(() -> objection));
+        below,
+        limit.below(node),
+        sharedTasksBelow(node),
+        node instanceof WriteFilesExec write
+            ? Optional.of(Writer.of(write))
+            : writer.flatMap(above -> above.below(node)),
+        objectionOf(node).or(() -> objection));
   }
 
   private OptionalInt sharedTasksBelow(SparkPlan node) {
@@ -200,7 +207,7 @@ public record DownstreamNeeds(
   }
 
   /** Whether the query lays these rows out by a key, and a consumer can tell. */
- public boolean seesRepartition(SparkPlan node) {
+  public boolean seesRepartition(SparkPlan node) {
     if (!has(Need.CLUSTERING)) {
       return false;
     }
@@ -208,8 +215,10 @@ public record DownstreamNeeds(
       return true;
     }
     if (node instanceof ShuffleQueryStageExec stage) {
-      boolean seesRanges = stage.outputPartitioning() instanceof RangePartitioning && (writer.isPresent() || has(Need.USER_CODE));
- return Plans.isRepartition(stage.shuffle()) || seesRanges;
+      boolean seesRanges =
+          stage.outputPartitioning() instanceof RangePartitioning
+              && (writer.isPresent() || has(Need.USER_CODE));
+      return Plans.isRepartition(stage.shuffle()) || seesRanges;
     }
     List<SparkPlan> children = Plans.children(node);
     return IntStream.range(0, children.size())

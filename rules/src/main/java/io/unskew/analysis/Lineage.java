@@ -1,13 +1,11 @@
 package io.unskew.analysis;
 
-import io.unskew.compat.TableFormats;
-import org.apache.spark.sql.catalyst.expressions.Empty2Null;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
+import io.unskew.compat.TableFormats;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -24,6 +22,7 @@ import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.Concat;
 import org.apache.spark.sql.catalyst.expressions.ConcatWs;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.Empty2Null;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.HashExpression;
@@ -75,7 +74,7 @@ public final class Lineage {
           In.class,
           InSet.class,
           Empty2Null.class,
-Lower.class,
+          Lower.class,
           Upper.class,
           Length.class,
           String2TrimExpression.class,
@@ -154,8 +153,8 @@ Lower.class,
 
   private static boolean isCheapItself(Expression part) {
     if (TableFormats.isPartitionTransform(part)) {
- return true;
- } else if (part instanceof UserDefinedExpression
+      return true;
+    } else if (part instanceof UserDefinedExpression
         || part instanceof PlanExpression
         || part instanceof WindowExpression
         || part instanceof NonSQLExpression) {

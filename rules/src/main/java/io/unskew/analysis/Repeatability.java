@@ -1,7 +1,5 @@
 package io.unskew.analysis;
 
-import io.unskew.compat.TableFormats;
-
 import static io.unskew.compat.Exprs.concat;
 import static io.unskew.compat.Scala.list;
 
@@ -9,6 +7,7 @@ import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
 import io.unskew.compat.Plans;
+import io.unskew.compat.TableFormats;
 import io.unskew.exec.UnskewExec;
 import io.unskew.exec.sample.KeySampleExec;
 import java.util.ArrayList;
@@ -168,7 +167,9 @@ public final class Repeatability {
       return new Repeatability(plan, new BitSet(), !repeatsAsFunction(plan, inputs));
     }
     Predicate<Expression> changes =
-        e -> !TableFormats.withoutRowCounters(e).deterministic() || inputs.stream().anyMatch(input -> input.changes(e));
+        e ->
+            !TableFormats.withoutRowCounters(e).deterministic()
+                || inputs.stream().anyMatch(input -> input.changes(e));
     boolean rowsChange = inputs.stream().anyMatch(input -> input.rowsChange);
     if (plan instanceof ProjectExec project) {
       return new Repeatability(

@@ -19,10 +19,11 @@ public final class RowOrder {
 
   /** A projection finds equivalent sort keys lazily, and a task cannot be sent such a list. */
   public static List<SortOrder> of(SparkPlan plan) {
-    return copyOf(list(plan.outputOrdering())); }
+    return copyOf(list(plan.outputOrdering()));
+  }
 
- public static List<SortOrder> copyOf(List<SortOrder> order) {
- return order.stream()
+  public static List<SortOrder> copyOf(List<SortOrder> order) {
+    return order.stream()
         .map(
             key ->
                 new SortOrder(

@@ -1,14 +1,6 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
-import java.util.HashMap;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
-import io.unskew.exec.sample.KeyCount;
-import org.apache.spark.sql.execution.ShufflePartitionSpec;
-import org.apache.spark.sql.execution.exchange.REBALANCE_PARTITIONS_BY_COL$;
-import io.unskew.exec.sample.SampledRow;
 import static io.unskew.compat.Scala.list;
-
 import static io.unskew.compat.Scala.optional;
 
 import io.unskew.compat.Aggregates;
@@ -17,7 +9,10 @@ import io.unskew.compat.Plans;
 import io.unskew.cost.Estimate;
 import io.unskew.exec.UnskewExec;
 import io.unskew.exec.sample.ExactCounts;
+import io.unskew.exec.sample.KeyCount;
 import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.exec.sample.SampledRow;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,10 +20,14 @@ import java.util.stream.IntStream;
 import org.apache.spark.MapOutputStatistics;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.exchange.REBALANCE_PARTITIONS_BY_COL$;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.jspecify.annotations.Nullable;
 
 /** A finished hash or range shuffle that a region reads, with all that is known about it. */
@@ -177,7 +176,8 @@ public final class ShuffleInput {
     Map<Integer, KeyCount> counts = new HashMap<>();
     for (KeyCount count : sampler.sample().keys().values()) {
       if (count.isCertain()) {
-        partitionOf(count.example()).ifPresent(p -> counts.put(counts.size() * partitions() + p, count));
+        partitionOf(count.example())
+            .ifPresent(p -> counts.put(counts.size() * partitions() + p, count));
       }
     }
     return counts;
@@ -187,8 +187,10 @@ public final class ShuffleInput {
   public Optional<Integer> partitionOf(SampledRow row) {
     return !isRanged()
         ? Optional.of(Math.floorMod(row.keyHash(), partitions()))
-        : sampler().flatMap(found -> found.values(row))
-            .map(((ShuffleExchangeExec) exchange()).shuffleDependency().partitioner()::getPartition);
+        : sampler()
+            .flatMap(found -> found.values(row))
+            .map(
+                ((ShuffleExchangeExec) exchange()).shuffleDependency().partitioner()::getPartition);
   }
 
   /** What each of Spark's tasks reads. */
@@ -199,7 +201,8 @@ public final class ShuffleInput {
   }
 
   public ShufflePartitionSpec reading(int start, int end) {
-    return Plans.reducers(start, end, IntStream.range(start, end).mapToLong(this::blockBytes).sum());
+    return Plans.reducers(
+        start, end, IntStream.range(start, end).mapToLong(this::blockBytes).sum());
   }
 
   private SparkPlan exchange() {

@@ -163,12 +163,15 @@ public final class TieOrder {
 
   /**
    * Spark's radix sort makes room for each NULL by moving the first other row to the end. Where the
-   * ties then fall depends on every row of the task. After a shuffle by range those differ from run to run anyway.
+   * ties then fall depends on every row of the task. After a shuffle by range those differ from run
+   * to run anyway.
    */
   private void checkStable(SortExec sort) {
     SortOrder first = sort.sortOrder().head();
     refuseIf(
-        sort.sortOrder().size() == 1 && !inputs.get(0).isRanged() && sort.conf().enableRadixSort()
+        sort.sortOrder().size() == 1
+            && !inputs.get(0).isRanged()
+            && sort.conf().enableRadixSort()
             && SortPrefixUtils.canSortFullyWithPrefix(first)
             && first.child().nullable()
             && !isNeverNull(sort.child(), first.child()),

@@ -1,7 +1,5 @@
 package io.unskew.compat;
 
-import org.apache.spark.sql.catalyst.expressions.Empty2Null;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -21,6 +19,7 @@ import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BindReferences;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.Empty2Null;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -199,7 +198,9 @@ public final class Exprs {
     return List.copyOf(all);
   }
 
-  /** A partitioned write turns an empty string into NULL, which keeps the rows of a folder in order. */
+  /**
+   * A partitioned write turns an empty string into NULL, which keeps the rows of a folder in order.
+   */
   public static Expression withoutEmptyToNull(Expression expression) {
     return expression instanceof Empty2Null wrapped ? wrapped.child() : expression;
   }

@@ -1,15 +1,14 @@
 package io.unskew.compat;
 
-import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-
 import static io.unskew.compat.Scala.option;
 import static io.unskew.compat.Scala.seq;
 
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.optimizer.BuildRight$;
 import org.apache.spark.sql.catalyst.optimizer.BuildSide;
@@ -142,7 +141,11 @@ public final class Joins {
   public static SparkPlan padded(List<Attribute> result, SparkPlan side) {
     return Plans.project(
         result.stream()
-            .<NamedExpression>map(column -> side.outputSet().contains(column) ? column : Exprs.aliasAs(new Literal(null, column.dataType()), column))
+            .<NamedExpression>map(
+                column ->
+                    side.outputSet().contains(column)
+                        ? column
+                        : Exprs.aliasAs(new Literal(null, column.dataType()), column))
             .toList(),
         side);
   }

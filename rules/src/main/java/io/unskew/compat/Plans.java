@@ -1,9 +1,5 @@
 package io.unskew.compat;
 
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
-import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
-import static io.unskew.compat.Exprs.concat;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -31,6 +27,7 @@ import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.plans.physical.BroadcastDistribution;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
 import org.apache.spark.sql.catalyst.plans.physical.UnspecifiedDistribution$;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
@@ -39,6 +36,7 @@ import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.ExternalRDDScanExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.RDDScanExec;
 import org.apache.spark.sql.execution.SQLExecution;
@@ -145,12 +143,16 @@ public final class Plans {
 
   /** The same, or the keys of a shuffle by range. */
   public static Optional<List<Expression>> shuffleKeys(Partitioning partitioning) {
-    return partitioning instanceof RangePartitioning ranges ? Optional.of(Exprs.keysOf(list(ranges.ordering()))) : hashKeys(partitioning);
+    return partitioning instanceof RangePartitioning ranges
+        ? Optional.of(Exprs.keysOf(list(ranges.ordering())))
+        : hashKeys(partitioning);
   }
 
   /** The first partition that a task reads. */
   public static int startOf(ShufflePartitionSpec spec) {
-    return spec instanceof PartialReducerPartitionSpec part ? part.reducerIndex() : ((CoalescedPartitionSpec) spec).startReducerIndex();
+    return spec instanceof PartialReducerPartitionSpec part
+        ? part.reducerIndex()
+        : ((CoalescedPartitionSpec) spec).startReducerIndex();
   }
 
   /** The partition after its last. */

@@ -28,8 +28,11 @@ public final class Settings {
   public static final ConfigEntry<Object> WINDOW =
       flag("window.enabled", true, "Whether hot partitions of windows are split.");
   public static final ConfigEntry<Object> WRITE =
- flag("write.enabled", true, "Whether the hot partition of a repartition or an ORDER BY may become several files or partitions.");
- public static final ConfigEntry<Object> FORCE =
+      flag(
+          "write.enabled",
+          true,
+          "Whether the hot partition of a repartition or an ORDER BY may become several files or partitions.");
+  public static final ConfigEntry<Object> FORCE =
       flag("force", false, "For tests: treat the largest partitions as hot at any size.");
   public static final ConfigEntry<Object> FORCED_SPLITS =
       declare(

@@ -16,10 +16,10 @@ public final class OperatorCosts {
   public static final double SORT_IN_ONE_TASK = 250;
   public static final double UNKNOWN_OPERATOR = 200;
   public static final double RESHUFFLE = 100;
- public static final double RESHUFFLE_BYTE = 1.5;
- public static final double WRITE = 150;
- public static final double WRITE_BYTE = 7;
- public static final double RESTORE = 50;
+  public static final double RESHUFFLE_BYTE = 1.5;
+  public static final double WRITE = 150;
+  public static final double WRITE_BYTE = 7;
+  public static final double RESTORE = 50;
   public static final double RESTORE_AND_SORT = 300;
 
   /** An operator that takes longer than this is comparing pairs or adding up frames. */

@@ -19,9 +19,9 @@ public enum Technique {
   ORDER_RANGES,
   SERIAL_CARRY,
   SORTED_RUNS,
- HOT_VALUES,
- UNMATCHED_APART,
- SIZED_FILES,
+  HOT_VALUES,
+  UNMATCHED_APART,
+  SIZED_FILES,
   RESTORED_LAYOUT;
 
   public String label() {

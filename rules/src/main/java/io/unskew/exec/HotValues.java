@@ -1,19 +1,20 @@
 package io.unskew.exec;
 
-import org.apache.spark.sql.catalyst.expressions.BasePredicate;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import java.util.function.Function;
+import static io.unskew.compat.Scala.seq;
+
 import io.unskew.compat.Exprs;
-import java.util.List;
-import java.util.Comparator;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import java.io.Serializable;
 import java.util.Arrays;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
-import org.apache.spark.sql.catalyst.expressions.Expression;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BasePredicate;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Predicate$;
-import static io.unskew.compat.Scala.seq;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 
 /**
  * Tells the rows of a partition's hot values from its other rows.
@@ -22,7 +23,12 @@ import static io.unskew.compat.Scala.seq;
  * @param values for each hot partition, its hot values in that order
  * @param staysWhole true for a row that counts as one of the others whatever its value
  */
-public record HotValues(List<SortOrder> order, List<List<InternalRow>> values, Expression staysWhole, List<Attribute> input) implements Serializable {
+public record HotValues(
+    List<SortOrder> order,
+    List<List<InternalRow>> values,
+    Expression staysWhole,
+    List<Attribute> input)
+    implements Serializable {
   /** Where a row stands. */
   public enum Place {
     /** Before the first hot value. */
@@ -31,7 +37,10 @@ public record HotValues(List<SortOrder> order, List<List<InternalRow>> values, E
     AFTER
   }
 
-  /** Keeps the rows of the hot values, or else all others. {@code owners} gives each piece's hot partition. */
+  /**
+   * Keeps the rows of the hot values, or else all others. {@code owners} gives each piece's hot
+   * partition.
+   */
   public PieceFunction keep(boolean keepsHot, int[] owners) {
     return (piece, rows) -> {
       Function<InternalRow, Place> place = open(owners[piece]);

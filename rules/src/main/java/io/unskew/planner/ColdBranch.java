@@ -1,10 +1,8 @@
 package io.unskew.planner;
 
-import io.unskew.analysis.DownstreamNeeds;
-
-import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
+import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.LimitAbove;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.analysis.ShuffleOffer;
@@ -25,8 +23,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.execution.CoalescedPartitionSpec;
-import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
@@ -69,8 +65,6 @@ final class ColdBranch {
     return Refusal.when(ways > 1, Reason.UNSUPPORTED_OPERATOR, "inputs that are read differently");
   }
 
-  
-
   /** For each partition, the tasks that share it: more than one if Spark split it itself. */
   static int[] perPartition(Region region) {
     int[] counts = new int[region.partitions()];
@@ -83,13 +77,16 @@ final class ColdBranch {
       RewriteContext context,
       Estimate estimate,
       Pieces hot,
-      List<SortOrder> ordering, DownstreamNeeds needs) {
- LimitAbove limit = needs.limit();
+      List<SortOrder> ordering,
+      DownstreamNeeds needs) {
+    LimitAbove limit = needs.limit();
     CostModel model = context.model();
     List<Task> recut = new ArrayList<>();
-    // Files, the rows that a limit takes, and the order of lists past 128 groups depend on the tasks.
- boolean keepsTasks = needs.writer().isPresent() ||
-        limit.stopsEarly()
+    // Files, the rows that a limit takes, and the order of lists past 128 groups depend on the
+    // tasks.
+    boolean keepsTasks =
+        needs.writer().isPresent()
+            || limit.stopsEarly()
             || region
                 .root()
                 .exists(
@@ -104,24 +101,28 @@ final class ColdBranch {
             : Double.POSITIVE_INFINITY;
     tasks.forEach(task -> recut(task, model, estimate, taskNanos, recut));
 
-    
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
     cold = SortColdWindows.apply(cold);
     if (ordering.isEmpty() && !limit.stopsEarly()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(context, node -> largestBytes(node, coldTasks)).apply(cold);
     }
-    return new Branches(List.of(cold, hot.plan()), inTurn(recut, model, hot), hot.footprint(), false);
+    return new Branches(
+        List.of(cold, hot.plan()), inTurn(recut, model, hot), hot.footprint(), false);
   }
 
-  /** The cold tasks are the longer ones, so they start first, unless the partitions are in order. */
+  /**
+   * The cold tasks are the longer ones, so they start first, unless the partitions are in order.
+   */
   private List<PieceRDD.Source> inTurn(List<Task> recut, CostModel model, Pieces hot) {
     List<PieceRDD.Source> order = new ArrayList<>();
     int[] owners = hot.owners();
     int[] hotPartitions = model.hotPartitions();
     int piece = 0;
     for (int i = 0; i < recut.size(); i++) {
-      while (region.isRanged() && piece < owners.length && hotPartitions[owners[piece]] < recut.get(i).start()) {
+      while (region.isRanged()
+          && piece < owners.length
+          && hotPartitions[owners[piece]] < recut.get(i).start()) {
         order.add(new PieceRDD.Source(1, piece++));
       }
       if (!model.isHot(recut.get(i).start())) {

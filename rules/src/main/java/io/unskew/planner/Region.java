@@ -1,16 +1,11 @@
 package io.unskew.planner;
 
-import io.unskew.rewrite.write.HotValueRead;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import io.unskew.analysis.RowOrder;
-import io.unskew.analysis.Writer;
 import io.unskew.analysis.DownstreamNeeds;
-import io.unskew.rewrite.write.WriteRewrite;
-import io.unskew.rewrite.write.OrderByRewrite;
-
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
+import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.Writer;
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.rewrite.BucketReadRewrite;
@@ -25,9 +20,13 @@ import io.unskew.rewrite.join.JoinRewrite;
 import io.unskew.rewrite.window.SessionRewrite;
 import io.unskew.rewrite.window.SortRewrite;
 import io.unskew.rewrite.window.WindowRewrite;
+import io.unskew.rewrite.write.HotValueRead;
+import io.unskew.rewrite.write.OrderByRewrite;
+import io.unskew.rewrite.write.WriteRewrite;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SortExec;
@@ -76,7 +75,9 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   private static boolean reachesKeyedWork(SparkPlan node, boolean isProbed, boolean isRestored) {
-    if (Plans.needsDistribution(node)) { return true; } else if (ShuffleInput.of(node).isPresent()) {
+    if (Plans.needsDistribution(node)) {
+      return true;
+    } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
     }
     boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
@@ -120,11 +121,16 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     return inputs.isEmpty() ? List.of() : KeyNames.of(inputs.get(0));
   }
 
-  /** Whether it reads shuffles with the same number of partitions. Only a sort or a write may follow one by range. */
+  /**
+   * Whether it reads shuffles with the same number of partitions. Only a sort or a write may follow
+   * one by range.
+   */
   boolean isMeasurable() {
     return !inputs.isEmpty()
         && inputs.stream().allMatch(input -> input.partitions() == partitions())
-        && (inputs.stream().noneMatch(ShuffleInput::isRanged) || isOrderBy(root) || !hasKeyedWork());
+        && (inputs.stream().noneMatch(ShuffleInput::isRanged)
+            || isOrderBy(root)
+            || !hasKeyedWork());
   }
 
   boolean isRanged() {
@@ -136,7 +142,9 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   private static boolean isOrderBy(SparkPlan node) {
-    return node instanceof SortExec sort && sort.global() && ShuffleInput.of(sort.child()).filter(ShuffleInput::isRanged).isPresent();
+    return node instanceof SortExec sort
+        && sort.global()
+        && ShuffleInput.of(sort.child()).filter(ShuffleInput::isRanged).isPresent();
   }
 
   OperatorRewrite rewrite() {
@@ -148,15 +156,30 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   /** The rewrite of a region that is {@link #written}. */
   OperatorRewrite rewrite(Writer writer, DownstreamNeeds needs) {
     SparkPlan rows = SortRewrite.isRequested(root) ? root.children().head() : root;
-    Optional<HotValueRead> read = isOrderBy(root) || !hasKeyedWork() ? Optional.of(new HotValueRead(inputs.get(0))) : Optional.empty();
+    Optional<HotValueRead> read =
+        isOrderBy(root) || !hasKeyedWork()
+            ? Optional.of(new HotValueRead(inputs.get(0)))
+            : Optional.empty();
     OperatorRewrite plain = rewriteOf(rows, false);
-    OperatorRewrite direct = read.map(values -> isOrderBy(root) ? new OrderByRewrite((SortExec) root, values) : over(values, rows)).orElse(plain);
+    OperatorRewrite direct =
+        read.map(
+                values ->
+                    isOrderBy(root)
+                        ? new OrderByRewrite((SortExec) root, values)
+                        : over(values, rows))
+            .orElse(plain);
     List<SortOrder> order = needs.wantOrderOf(root) ? RowOrder.of(root) : List.of();
-    return new WriteRewrite(root, new WriteRewrite.Target(writer, order, needs.seesRepartition(root), read), direct, plain);
+    return new WriteRewrite(
+        root,
+        new WriteRewrite.Target(writer, order, needs.seesRepartition(root), read),
+        direct,
+        plain);
   }
 
   private static OperatorRewrite over(OperatorRewrite read, SparkPlan node) {
-    return Plans.rowWiseInput(node).<OperatorRewrite>map(input -> new RowWiseRewrite(node, over(read, input))).orElse(read);
+    return Plans.rowWiseInput(node)
+        .<OperatorRewrite>map(input -> new RowWiseRewrite(node, over(read, input)))
+        .orElse(read);
   }
 
   /**

@@ -1,7 +1,5 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.execution.SortExec;
-
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.Repeatability;
@@ -36,6 +34,7 @@ import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 
 /** Decides about one region: estimates it, checks it, builds the candidates and takes the best. */
@@ -61,7 +60,8 @@ final class RegionPlanner {
     this.needs = needs;
     this.original = original;
     this.settings = Settings.of(root.conf());
-    this.rewrite = needs.sizedFor().map(writer -> region.rewrite(writer, needs)).orElseGet(region::rewrite);
+    this.rewrite =
+        needs.sizedFor().map(writer -> region.rewrite(writer, needs)).orElseGet(region::rewrite);
     int slots =
         Math.min(
             Slots.of(root.sparkContext(), region.partitions()),
@@ -70,8 +70,11 @@ final class RegionPlanner {
         settings.isOn(Settings.FORCE) ? (int) settings.get(Settings.FORCED_SPLITS) : 0;
     this.model =
         new CostModel(rewrite.estimate(), ColdBranch.perPartition(region), slots, forcedPieces);
-    String operator = needs.sizedFor().isPresent() && !region.hasKeyedWork() ? "Write" : SkewFindings.operator(root);
- this.subject = SkewFindings.subject(root, operator, region.keyNames());
+    String operator =
+        needs.sizedFor().isPresent() && !region.hasKeyedWork()
+            ? "Write"
+            : SkewFindings.operator(root);
+    this.subject = SkewFindings.subject(root, operator, region.keyNames());
     this.skew = SkewFindings.skew(region, model);
   }
 
@@ -100,7 +103,9 @@ final class RegionPlanner {
   }
 
   private boolean keepsEachKey() {
-    return needs.has(Need.SAME_ORDER) || (root instanceof SortExec sort && sort.global() && region.isRanged()) || (needs.has(Need.SAME_PARTITIONS)
+    return needs.has(Need.SAME_ORDER)
+        || (root instanceof SortExec sort && sort.global() && region.isRanged())
+        || (needs.has(Need.SAME_PARTITIONS)
             && (needs.has(Need.TIE_ORDER) || SortRewrite.isRequested(root)));
   }
 
@@ -112,7 +117,9 @@ final class RegionPlanner {
         root,
         region.inputs(),
         model,
-        hashBytes, hot -> Integer.MAX_VALUE, ties,
+        hashBytes,
+        hot -> Integer.MAX_VALUE,
+        ties,
         Repeatability.memoized(),
         new AtomicInteger()::incrementAndGet);
   }
@@ -122,7 +129,10 @@ final class RegionPlanner {
             Refusal.when(!model.isWorthwhile(model.mostSavedNanos()), Reason.NOT_WORTHWHILE, ""),
             needs.check(root),
             ColdBranch.check(region),
-            Refusal.when(isCutShortByLimit() || (region.isRanged() && needs.limit().stopsEarly()), Reason.LIMITED, ""),
+            Refusal.when(
+                isCutShortByLimit() || (region.isRanged() && needs.limit().stopsEarly()),
+                Reason.LIMITED,
+                ""),
             context.ties().check())
         .or(() -> rewrite.checkAll(context));
   }
@@ -150,10 +160,13 @@ final class RegionPlanner {
 
   /** The pieces as they are, if anyone can take them, and Spark's own partitions made from them. */
   private List<ColdBranch.Branches> build(RewriteContext context, List<SortOrder> ordering) {
-    return rewrite.candidates(context).stream().flatMap(hot -> layouts(context, hot, ordering).stream()).toList();
+    return rewrite.candidates(context).stream()
+        .flatMap(hot -> layouts(context, hot, ordering).stream())
+        .toList();
   }
 
-  private List<ColdBranch.Branches> layouts(RewriteContext context, Pieces hot, List<SortOrder> ordering) {
+  private List<ColdBranch.Branches> layouts(
+      RewriteContext context, Pieces hot, List<SortOrder> ordering) {
     if (!Exprs.ids(hot.output()).equals(Exprs.ids(Plans.output(root)))) {
       throw new IllegalStateException(
           "The parallel plan has other columns than " + root.nodeName());
@@ -163,14 +176,13 @@ final class RegionPlanner {
       candidates.add(
           new ColdBranch(region)
               .replaceHot(
-                  context,
-                  rewrite.estimate(),
-                  inOrder(context, hot, ordering),
-                  ordering,
-                  needs)); }
- if (needs.sizedFor().isEmpty()) { candidates.add(
-        new RestoredLayout(region, model, rewrite.estimate(), hot)
-            .build(context, keepsEachKey(), needs.has(Need.SAME_ORDER))); }
+                  context, rewrite.estimate(), inOrder(context, hot, ordering), ordering, needs));
+    }
+    if (needs.sizedFor().isEmpty()) {
+      candidates.add(
+          new RestoredLayout(region, model, rewrite.estimate(), hot)
+              .build(context, keepsEachKey(), needs.has(Need.SAME_ORDER)));
+    }
     return candidates;
   }
 

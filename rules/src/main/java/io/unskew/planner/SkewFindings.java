@@ -42,7 +42,8 @@ final class SkewFindings {
 
   static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames) {
     return new Decision.Subject(
-        Plans.executionId(root.sparkContext()), operator,
+        Plans.executionId(root.sparkContext()),
+        operator,
         keyNames,
         Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
   }
@@ -99,7 +100,9 @@ final class SkewFindings {
           .sampler()
           .ifPresent(
               sampler ->
-                  input.keyCounts().forEach(
+                  input
+                      .keyCounts()
+                      .forEach(
                           (hash, count) -> {
                             int partition = input.estimate().partitionOf(hash);
                             if (count.isCertain()

@@ -1,7 +1,5 @@
 package io.unskew.planner;
 
-import java.util.function.Supplier;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -21,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ValidateRequirements;
 
@@ -59,8 +58,15 @@ public final class StagePlanner {
     if (node instanceof UnskewExec) {
       return node;
     }
-    Optional<Region> written = above.sizedFor().flatMap(writer -> Region.written(node))
-        .filter(region -> region.hasKeyedWork() || above.seesRepartition(node) || Region.mayStartAt(node));
+    Optional<Region> written =
+        above
+            .sizedFor()
+            .flatMap(writer -> Region.written(node))
+            .filter(
+                region ->
+                    region.hasKeyedWork()
+                        || above.seesRepartition(node)
+                        || Region.mayStartAt(node));
     if (written.isPresent()) {
       return visitWritten(written.get(), above);
     } else if (!Region.mayStartAt(node)) {
@@ -75,17 +81,25 @@ public final class StagePlanner {
       return visitChildren(node, above);
     }
     Optional<RegionPlanner.Outcome> outcome = plan(found.get(), needs);
-    return outcome.flatMap(made -> made.decision().reason()).filter(ABOUT_ONE_OPERATOR::contains).isPresent()
-        ? insteadOfRefused(() -> visitChildren(node, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER)))
+    return outcome
+            .flatMap(made -> made.decision().reason())
+            .filter(ABOUT_ONE_OPERATOR::contains)
+            .isPresent()
+        ? insteadOfRefused(
+            () -> visitChildren(node, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER)))
         : outcome.map(RegionPlanner.Outcome::plan).orElse(node);
   }
 
-  /** If the write cannot have more tasks, the work before it may still be divided, and Spark's partitions restored. */
+  /**
+   * If the write cannot have more tasks, the work before it may still be divided, and Spark's
+   * partitions restored.
+   */
   private SparkPlan visitWritten(Region region, DownstreamNeeds needs) {
     Optional<RegionPlanner.Outcome> outcome = plan(region, needs);
     Optional<Reason> reason = outcome.flatMap(made -> made.decision().reason());
     return reason.filter(why -> why != Reason.NO_SKEW && why != Reason.DRY_RUN).isPresent()
-        ? insteadOfRefused(() -> visit(region.root(), needs.over(region.root()).and(Need.SAME_PARTITIONS)))
+        ? insteadOfRefused(
+            () -> visit(region.root(), needs.over(region.root()).and(Need.SAME_PARTITIONS)))
         : outcome.map(RegionPlanner.Outcome::plan).orElse(region.root());
   }
 
@@ -107,14 +121,19 @@ public final class StagePlanner {
             decisions.add(
                 Decision.refused(
                     SkewFindings.subject(node, region.keyNames()), Skew.UNKNOWN, why)));
-    if (unreadable.isPresent() || !region.isMeasurable()) { return Optional.empty(); }
+    if (unreadable.isPresent() || !region.isMeasurable()) {
+      return Optional.empty();
+    }
     RegionPlanner.Outcome outcome =
         new RegionPlanner(node, Region.of(CountInWindow.apply(node)), needs).plan(log::markApplied);
     decisions.add(outcome.decision());
     return Optional.of(outcome);
   }
 
-  /** Plans a lesser rewrite, such as one of the lower operators, which hands the top one exactly the rows that it had. */
+  /**
+   * Plans a lesser rewrite, such as one of the lower operators, which hands the top one exactly the
+   * rows that it had.
+   */
   private SparkPlan insteadOfRefused(Supplier<SparkPlan> lesser) {
     int first = decisions.size();
     SparkPlan partly = lesser.get();

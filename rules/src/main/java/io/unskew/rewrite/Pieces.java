@@ -236,7 +236,8 @@ public record Pieces(
 
   /** At most {@code tasks} pieces, each of which runs consecutive ones of these in turn. */
   public Pieces chained(int[] tasks) {
-    int[] fewer = IntStream.range(0, counts.length).map(hot -> Math.min(counts[hot], tasks[hot])).toArray();
+    int[] fewer =
+        IntStream.range(0, counts.length).map(hot -> Math.min(counts[hot], tasks[hot])).toArray();
     int[] runs = new int[Arrays.stream(fewer).sum()];
     Arrays.stream(inRuns(fewer)).forEach(task -> runs[task]++);
     return runs.length == size() ? this : with(PiecesExec.chain(runs, plan), fewer);
@@ -246,16 +247,20 @@ public record Pieces(
   public int[] inRuns(int[] fewer) {
     int[] starts = startsOf(fewer);
     return IntStream.range(0, counts.length)
-        .flatMap(hot -> IntStream.range(0, counts[hot]).map(i -> starts[hot] + i * fewer[hot] / counts[hot]))
+        .flatMap(
+            hot ->
+                IntStream.range(0, counts[hot])
+                    .map(i -> starts[hot] + i * fewer[hot] / counts[hot]))
         .toArray();
   }
 
   /** Of each hot partition, {@code taken} pieces after the first {@code skipped}. */
   public Pieces slice(int[] skipped, int[] taken) {
     int[] starts = starts();
-    int[] pieces = IntStream.range(0, counts.length)
-        .flatMap(hot -> IntStream.range(0, taken[hot]).map(i -> starts[hot] + skipped[hot] + i))
-        .toArray();
+    int[] pieces =
+        IntStream.range(0, counts.length)
+            .flatMap(hot -> IntStream.range(0, taken[hot]).map(i -> starts[hot] + skipped[hot] + i))
+            .toArray();
     return with(pick(pieces), taken);
   }
 

@@ -31,12 +31,13 @@ public record RewriteContext(
     List<ShuffleInput> inputs,
     CostModel model,
     double hashBytes,
-    IntUnaryOperator mostPieces, TieOrder ties,
+    IntUnaryOperator mostPieces,
+    TieOrder ties,
     Function<SparkPlan, Repeatability> repeatability,
     IntSupplier sharedNumbers) {
   private static final int PIECES_IN_A_SHARED_TASK = 4;
 
- public Repeatability repeatability(SparkPlan node) {
+  public Repeatability repeatability(SparkPlan node) {
     return repeatability.apply(node);
   }
 
@@ -74,9 +75,20 @@ public record RewriteContext(
     return each(hot -> Math.min(deserved[hot], mostPieces.applyAsInt(hot)));
   }
 
-  /** For a plan whose pieces must fit into these tasks. It may make a few more, which then share one. */
+  /**
+   * For a plan whose pieces must fit into these tasks. It may make a few more, which then share
+   * one.
+   */
   public RewriteContext limitedTo(int[] tasks) {
-    return new RewriteContext(region, inputs, model, hashBytes / PIECES_IN_A_SHARED_TASK, hot -> tasks[hot], ties, repeatability, sharedNumbers);
+    return new RewriteContext(
+        region,
+        inputs,
+        model,
+        hashBytes / PIECES_IN_A_SHARED_TASK,
+        hot -> tasks[hot],
+        ties,
+        repeatability,
+        sharedNumbers);
   }
 
   public double largestOfHot(double[] byPartition) {

@@ -59,7 +59,10 @@ public final class PrepareStages extends GuardedRule {
   private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
     boolean isExchange = node instanceof Exchange;
     if (node instanceof ShuffleExchangeExec exchange) {
-      wish.or(() -> Optional.of(SampleWish.KEYS_ONLY).filter(unused -> Plans.isRepartition(exchange))).filter(wanted -> wanted.measuresBytes() || canBeHot(exchange))
+      wish.or(
+              () ->
+                  Optional.of(SampleWish.KEYS_ONLY).filter(unused -> Plans.isRepartition(exchange)))
+          .filter(wanted -> wanted.measuresBytes() || canBeHot(exchange))
           .ifPresent(wanted -> node.setTagValue(SAMPLE, wanted));
     }
     Optional<SampleWish> own =

@@ -1,10 +1,9 @@
 package io.unskew.rule;
 
-import io.unskew.analysis.Writer;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
+import io.unskew.analysis.Writer;
 import io.unskew.planner.StagePlanner;
 import java.util.List;
 import org.apache.spark.sql.SparkSession;
@@ -38,7 +37,8 @@ public final class SplitHotPartitions extends GuardedRule implements AQEShuffleR
 
   @Override
   SparkPlan rewrite(SparkPlan stage) {
-    return isStreaming(stage) || Writer.outside(stage).isPresent() ? stage
+    return isStreaming(stage) || Writer.outside(stage).isPresent()
+        ? stage
         : StagePlanner.plan(stage, DownstreamNeeds.ofStage(stage), decisionLog());
   }
 }

@@ -25,8 +25,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
@@ -146,17 +144,23 @@ public final class JoinRewrite extends OperatorRewrite {
 
   private boolean hasHotMergeSource(RewriteContext context) {
     return Joins.isMergeTarget(left.node())
-        && context.largestOfHot(right.estimate().rows()) > context.largestOfHot(left.estimate().rows());
+        && context.largestOfHot(right.estimate().rows())
+            > context.largestOfHot(left.estimate().rows());
   }
 
   private Pieces withUnmatchedApart(RewriteContext context, int[] need) {
     List<Expression> leftKeys = list(join.leftKeys());
     List<Expression> rightKeys = list(join.rightKeys());
-    Pieces target = forManyTiles(context, left, leftKeys, left.build(context, context.whole()).gathered(context));
-    Pieces source = right.build(context, need)
-        .unless(right.checkRerunnable(rightKeys))
-        .settledIf(context.repeatability(right.node()).mayChange(rightKeys), context);
-    return UnmatchedApart.apply(context, join, new JoinSide(target, leftKeys), new JoinSide(source, rightKeys));
+    Pieces target =
+        forManyTiles(
+            context, left, leftKeys, left.build(context, context.whole()).gathered(context));
+    Pieces source =
+        right
+            .build(context, need)
+            .unless(right.checkRerunnable(rightKeys))
+            .settledIf(context.repeatability(right.node()).mayChange(rightKeys), context);
+    return UnmatchedApart.apply(
+        context, join, new JoinSide(target, leftKeys), new JoinSide(source, rightKeys));
   }
 
   /** Whether every piece can afford to read one row for each of the side's keys. */
@@ -305,8 +309,7 @@ public final class JoinRewrite extends OperatorRewrite {
     boolean keepsLeft = Joins.keepsUnmatchedLeft(type);
     boolean keepsRight = Joins.keepsUnmatchedRight(type);
     boolean replicatesTarget =
-        Joins.isMergeTarget(left.node())
-            && (!rightRows.isWhole() || hasHotMergeSource(context));
+        Joins.isMergeTarget(left.node()) && (!rightRows.isWhole() || hasHotMergeSource(context));
     leftRows =
         leftRows.unless(
             Refusal.when(

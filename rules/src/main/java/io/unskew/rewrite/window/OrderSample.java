@@ -24,7 +24,6 @@ import org.apache.spark.sql.execution.SparkPlan;
 public final class OrderSample {
   private record Candidate(ShuffleInput input, KeySampleExec sampler, List<Expression> columns) {}
 
-  
   private final Candidate source;
   private final UnsafeProjection select;
   private final Map<Integer, List<KeySample.Weighted>> byPartition;
@@ -34,9 +33,7 @@ public final class OrderSample {
     this.select = Exprs.projection(source.columns(), List.of());
     this.byPartition =
         source.sampler().sample().rows().stream()
-            .collect(
-                Collectors.groupingBy(
-                    s -> source.input().partitionOf(s.row()).orElse(-1)));
+            .collect(Collectors.groupingBy(s -> source.input().partitionOf(s.row()).orElse(-1)));
   }
 
   /**

@@ -62,7 +62,8 @@ final class RangeCuts {
     this.restCounts = new int[pieces.length];
     for (int hot = 0; hot < pieces.length; hot++) {
       List<Point> points = new ArrayList<>();
-      sample.forEachIn(context.partition(hot), (values, weight) -> points.add(new Point(values, weight)));
+      sample.forEachIn(
+          context.partition(hot), (values, weight) -> points.add(new Point(values, weight)));
       cutPartition(hot, points, pieces[hot], input.counts()[hot]);
     }
     List<SortOrder> order = List.copyOf(boundsComeLater ? sort.order() : sampled);

@@ -19,7 +19,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -38,19 +37,40 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
  *     before
  * @param mayChange whether a retry could change the values that are read from the rows
  */
-public record RangeSort(RewriteContext context, OperatorRewrite source, List<Expression> keys, List<SortOrder> order,
-    List<SortOrder> restOrder, boolean keepsTies, boolean canSplitTies, boolean showsTies, boolean mayChange) {
+public record RangeSort(
+    RewriteContext context,
+    OperatorRewrite source,
+    List<Expression> keys,
+    List<SortOrder> order,
+    List<SortOrder> restOrder,
+    boolean keepsTies,
+    boolean canSplitTies,
+    boolean showsTies,
+    boolean mayChange) {
   /** Sorts by the keys and then by the order, and keeps the ties that the region must keep. */
-  RangeSort(RewriteContext context, OperatorRewrite source, List<Expression> keys, List<SortOrder> order, boolean canSplitTies, boolean showsTies, boolean mayChange) {
-    this(context, source, keys, order, Exprs.ascending(keys), context.ties().isKept(source.node()), canSplitTies, showsTies, mayChange);
+  RangeSort(
+      RewriteContext context,
+      OperatorRewrite source,
+      List<Expression> keys,
+      List<SortOrder> order,
+      boolean canSplitTies,
+      boolean showsTies,
+      boolean mayChange) {
+    this(
+        context,
+        source,
+        keys,
+        order,
+        Exprs.ascending(keys),
+        context.ties().isKept(source.node()),
+        canSplitTies,
+        showsTies,
+        mayChange);
   }
-
 
   List<Expression> columns() {
     return concat(keys, Exprs.keysOf(order));
   }
-
-  
 
   /**
    * {@code serialNanos} is the time that it would take to do all the following work in one task.
@@ -145,6 +165,6 @@ public record RangeSort(RewriteContext context, OperatorRewrite source, List<Exp
       return Optional.empty();
     }
     Pieces some = routed.get().slice(skipped, counts);
- return Optional.of(some.with(SortTiesExec.sorted(order, some.plan())));
+    return Optional.of(some.with(SortTiesExec.sorted(order, some.plan())));
   }
 }

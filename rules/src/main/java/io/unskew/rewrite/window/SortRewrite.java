@@ -4,7 +4,6 @@ import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ShuffleOffer;
 import io.unskew.compat.Exprs;
-import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.cost.Estimate;
 import io.unskew.cost.OperatorCosts;
@@ -77,7 +76,10 @@ public final class SortRewrite extends OperatorRewrite {
   public static Optional<Refusal> checkRanges(RewriteContext context, List<SortOrder> order) {
     return Refusal.first(
         ShuffleOffer.of(context.inputs()).checkBlockOrder(),
-        Refusal.when(!Exprs.collect(order, PlanExpression.class).isEmpty(), Reason.UNSUPPORTED_FUNCTION, "a subquery in a sort"),
+        Refusal.when(
+            !Exprs.collect(order, PlanExpression.class).isEmpty(),
+            Reason.UNSUPPORTED_FUNCTION,
+            "a subquery in a sort"),
         // Spark evaluates a later key only on a tie, so an error in it may never be raised.
         Refusal.when(
             !order.stream().skip(1).allMatch(key -> key.child() instanceof Attribute),

@@ -1,50 +1,51 @@
 package io.unskew.rewrite.write;
 
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import io.unskew.rewrite.Pieces;
-import io.unskew.compat.Exprs;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.Optional;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import java.util.Arrays;
-import io.unskew.decision.Reason;
-import io.unskew.analysis.RowOrder;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import io.unskew.exec.PiecesExec;
-import io.unskew.compat.TableFormats;
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
-import io.unskew.exec.BlockOrder;
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
-import io.unskew.rewrite.RewriteContext;
-import io.unskew.analysis.ShuffleInput;
-import io.unskew.cost.Estimate;
-import java.util.HashMap;
-import io.unskew.rewrite.ShuffleReadRewrite;
-import io.unskew.config.Settings;
-import io.unskew.exec.sample.KeyCount;
-import io.unskew.rewrite.OperatorRewrite;
-import io.unskew.analysis.ShuffleOffer;
-import io.unskew.cost.OperatorCosts;
-import io.unskew.decision.Technique;
-import java.util.Map;
-import io.unskew.exec.sample.KeySampleExec;
-import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.execution.ExpandExec;
-import org.apache.spark.sql.execution.SparkPlan;
-import java.util.Comparator;
-import org.apache.spark.sql.catalyst.expressions.RowOrdering;
-import io.unskew.analysis.Lineage;
-import io.unskew.decision.Refusal;
-import io.unskew.exec.HotValues;
-import java.util.function.Supplier;
-import org.apache.spark.sql.catalyst.InternalRow;
-import io.unskew.compat.Plans;
 import static io.unskew.compat.Scala.list;
 
+import io.unskew.analysis.Lineage;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.ShuffleOffer;
+import io.unskew.compat.Exprs;
+import io.unskew.compat.Plans;
+import io.unskew.compat.TableFormats;
+import io.unskew.config.Settings;
+import io.unskew.cost.Estimate;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Technique;
+import io.unskew.exec.BlockOrder;
+import io.unskew.exec.HotValues;
+import io.unskew.exec.PiecesExec;
+import io.unskew.exec.sample.KeyCount;
+import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import io.unskew.rewrite.ShuffleReadRewrite;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.RowOrdering;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import org.apache.spark.sql.execution.ExpandExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+
 /**
- * Divides only the hot values of a partition, which are read by map range and move nowhere. An earlier stage
- * picks out the few other rows, so that each of their values stays in one task.
+ * Divides only the hot values of a partition, which are read by map range and move nowhere. An
+ * earlier stage picks out the few other rows, so that each of their values stays in one task.
  *
  * <pre>
  *   partition  =>  [values before the hot one] [hot value] ... [hot value] [values after it]
@@ -63,14 +64,22 @@ public final class HotValueRead extends OperatorRewrite {
   private final Map<Integer, List<KeyCount>> heavy = new HashMap<>();
 
   public HotValueRead(ShuffleInput input) {
-    super(input.read(), input.estimate().plus(p -> 0, p -> input.estimate().piecewiseNanos()[p]), List.of(new ShuffleReadRewrite(input)));
+    super(
+        input.read(),
+        input.estimate().plus(p -> 0, p -> input.estimate().piecewiseNanos()[p]),
+        List.of(new ShuffleReadRewrite(input)));
     this.input = input;
-    input.keyCounts().forEach((hash, count) -> {
-      int p = estimate().partitionOf(hash);
-      if (count.isCertain() && count.example().values() != null && count.rows() >= MIN_SHARE * estimate().rows()[p]) {
-        heavy.computeIfAbsent(p, unused -> new ArrayList<>()).add(count);
-      }
-    });
+    input
+        .keyCounts()
+        .forEach(
+            (hash, count) -> {
+              int p = estimate().partitionOf(hash);
+              if (count.isCertain()
+                  && count.example().values() != null
+                  && count.rows() >= MIN_SHARE * estimate().rows()[p]) {
+                heavy.computeIfAbsent(p, unused -> new ArrayList<>()).add(count);
+              }
+            });
   }
 
   /** The hot values of a partition, heaviest first. Only one can stand between sorted pieces. */
@@ -98,13 +107,21 @@ public final class HotValueRead extends OperatorRewrite {
   public Pieces build(RewriteContext context, int[] wanted) {
     HotValues values = values(context);
     Pieces all = child().build(context, context.model().piecesFor(estimate()));
-    Pieces others = keep(all, values, false)
-        .reshuffle("around the hot values", context.each(hot -> OTHER_PIECES), BlockOrder.MAP_TASK, values.beforeOrAfter(all.owners()));
+    Pieces others =
+        keep(all, values, false)
+            .reshuffle(
+                "around the hot values",
+                context.each(hot -> OTHER_PIECES),
+                BlockOrder.MAP_TASK,
+                values.beforeOrAfter(all.owners()));
     Supplier<Pieces> readers = others.share(context);
     int[] divided = context.each(hot -> hotIn(context.partition(hot)).isEmpty() ? 1 : wanted[hot]);
     Pieces hotRows = keep(child().build(context, divided), values, true).chained(divided);
-    double mostOthers = context.largestOfHot(Estimate.each(input.partitions(),
-        p -> estimate().rows()[p] - hotIn(p).stream().mapToDouble(KeyCount::rows).sum()));
+    double mostOthers =
+        context.largestOfHot(
+            Estimate.each(
+                input.partitions(),
+                p -> estimate().rows()[p] - hotIn(p).stream().mapToDouble(KeyCount::rows).sum()));
     return Pieces.concat(
             all.output(),
             List.of(
@@ -118,39 +135,56 @@ public final class HotValueRead extends OperatorRewrite {
   /** Whether these expressions over {@code planned} are keys of the shuffle. */
   boolean followsKeys(SparkPlan planned, List<Expression> expressions) {
     return Lineage.trace(planned, expressions).stream()
-        .anyMatch(source -> source.shuffle() == input.stage()
-            && source.expressions().size() == expressions.size()
-            && source.expressions().stream().allMatch(key -> Exprs.indexOf(input.keys(), Exprs.withoutEmptyToNull(key)) >= 0 && Exprs.isBinaryStable(key.dataType())));
+        .anyMatch(
+            source ->
+                source.shuffle() == input.stage()
+                    && source.expressions().size() == expressions.size()
+                    && source.expressions().stream()
+                        .allMatch(
+                            key ->
+                                Exprs.indexOf(input.keys(), Exprs.withoutEmptyToNull(key)) >= 0
+                                    && Exprs.isBinaryStable(key.dataType())));
   }
 
   private static Pieces keep(Pieces rows, HotValues values, boolean keepsHot) {
     String description = keepsHot ? "keep the hot values" : "keep the other values";
-    return rows.with(PiecesExec.map(description, rows.output(), values.keep(keepsHot, rows.owners()), rows.plan()));
+    return rows.with(
+        PiecesExec.map(
+            description, rows.output(), values.keep(keepsHot, rows.owners()), rows.plan()));
   }
 
   private HotValues values(RewriteContext context) {
-    List<SortOrder> order = input.stage().outputPartitioning() instanceof RangePartitioning ranges
-        ? RowOrder.copyOf(list(ranges.ordering()))
-        : Exprs.ascending(input.keys());
+    List<SortOrder> order =
+        input.stage().outputPartitioning() instanceof RangePartitioning ranges
+            ? RowOrder.copyOf(list(ranges.ordering()))
+            : Exprs.ascending(input.keys());
     KeySampleExec sampler = input.sampler().orElseThrow();
-    List<List<InternalRow>> values = Arrays.stream(context.model().hotPartitions())
-        .mapToObj(p -> hotIn(p).stream()
-            .map(count -> sampler.values(count.example()).orElseThrow())
-            .sorted(Exprs.orderingOfColumns(order, 0))
-            .toList())
-        .toList();
+    List<List<InternalRow>> values =
+        Arrays.stream(context.model().hotPartitions())
+            .mapToObj(
+                p ->
+                    hotIn(p).stream()
+                        .map(count -> sampler.values(count.example()).orElseThrow())
+                        .sorted(Exprs.orderingOfColumns(order, 0))
+                        .toList())
+            .toList();
     List<Attribute> columns = Plans.output(input.stage());
-    return new HotValues(order, values, input.isRanged() ? Literal.FalseLiteral() : TableFormats.deletesARow(columns), columns);
+    return new HotValues(
+        order,
+        values,
+        input.isRanged() ? Literal.FalseLiteral() : TableFormats.deletesARow(columns),
+        columns);
   }
 
   /**
-   * Sorts what row-wise operators have made of this read's pieces. Where all rows of a hot value tie, they
-   * are in order as they are.
+   * Sorts what row-wise operators have made of this read's pieces. Where all rows of a hot value
+   * tie, they are in order as they are.
    */
   Pieces sorted(RewriteContext context, Pieces rows, SparkPlan planned, List<SortOrder> order) {
-    boolean allTie = !planned.exists(node -> node instanceof BaseJoinExec || node instanceof ExpandExec)
-        && followsKeys(planned, Exprs.keysOf(order))
-        && Arrays.stream(context.model().hotPartitions()).allMatch(p -> hotIn(p).size() <= 1);
+    boolean allTie =
+        !planned.exists(node -> node instanceof BaseJoinExec || node instanceof ExpandExec)
+            && followsKeys(planned, Exprs.keysOf(order))
+            && Arrays.stream(context.model().hotPartitions()).allMatch(p -> hotIn(p).size() <= 1);
     if (order.isEmpty() || !(allTie || input.isRanged())) {
       return rows.with(Plans.sorted(order, rows.plan()));
     }
@@ -158,10 +192,13 @@ public final class HotValueRead extends OperatorRewrite {
     int[] ties = context.each(hot -> rows.counts()[hot] - OTHER_PIECES);
     Pieces before = readers.get().slice(context.each(hot -> 0), context.whole());
     Pieces after = readers.get().slice(context.each(hot -> 1 + ties[hot]), context.whole());
-    Pieces all = Pieces.concat(rows.output(), List.of(
-        before.with(Plans.sorted(order, before.plan())),
-        readers.get().slice(context.whole(), ties),
-        after.with(Plans.sorted(order, after.plan()))));
+    Pieces all =
+        Pieces.concat(
+            rows.output(),
+            List.of(
+                before.with(Plans.sorted(order, before.plan())),
+                readers.get().slice(context.whole(), ties),
+                after.with(Plans.sorted(order, after.plan()))));
     return all.with(PiecesExec.sortedBy(order, all.plan()));
   }
 }

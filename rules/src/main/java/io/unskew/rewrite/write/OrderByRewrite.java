@@ -1,14 +1,17 @@
 package io.unskew.rewrite.write;
 
-import java.util.List;
-import io.unskew.rewrite.RewriteContext;
 import io.unskew.analysis.RowOrder;
-import org.apache.spark.sql.execution.SortExec;
-import io.unskew.rewrite.Pieces;
-import io.unskew.rewrite.OperatorRewrite;
 import io.unskew.cost.OperatorCosts;
+import io.unskew.rewrite.OperatorRewrite;
+import io.unskew.rewrite.Pieces;
+import io.unskew.rewrite.RewriteContext;
+import java.util.List;
+import org.apache.spark.sql.execution.SortExec;
 
-/** An ORDER BY whose shuffle by range has left a hot value in one partition. Its rows all tie, so they need no sort. */
+/**
+ * An ORDER BY whose shuffle by range has left a hot value in one partition. Its rows all tie, so
+ * they need no sort.
+ */
 public final class OrderByRewrite extends OperatorRewrite {
   private final HotValueRead read;
 

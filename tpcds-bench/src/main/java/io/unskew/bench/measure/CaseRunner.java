@@ -1,9 +1,8 @@
 package io.unskew.bench.measure;
 
-import io.unskew.bench.suite.TableStore;
-
 import io.unskew.bench.suite.Case;
 import io.unskew.bench.suite.Query;
+import io.unskew.bench.suite.TableStore;
 import io.unskew.bench.suite.Tables;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -152,7 +151,7 @@ public final class CaseRunner {
       throws InterruptedException, TimeoutException, IOException {
     Job job = prepare(entrant, data, Map.of());
     Run run = Run.time(SparkSession.active(), job::run);
- return new Run(run.trace(), run.plan(), job.files());
+    return new Run(run.trace(), run.plan(), job.files());
   }
 
   private Job prepare(Entrant entrant, Tables data, Map<String, String> settings)

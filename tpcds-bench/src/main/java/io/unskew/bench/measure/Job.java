@@ -1,9 +1,8 @@
 package io.unskew.bench.measure;
 
-import org.apache.spark.sql.SparkSession;
-
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /** A case that is ready to run in one session. Only one of the two methods is called. */
 interface Job {

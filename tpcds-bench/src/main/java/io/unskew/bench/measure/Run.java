@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.util.QueryExecutionListener;
 
 /** One timed execution of a query. {@code files} are those of the table that it wrote, if any. */
- public record Run(Trace trace, String plan, int files) {
+public record Run(Trace trace, String plan, int files) {
   private static final long CLEANUP_MILLIS = 200;
 
   static Run time(SparkSession spark, Runnable job) throws InterruptedException, TimeoutException {

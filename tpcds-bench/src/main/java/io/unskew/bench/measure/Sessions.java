@@ -1,13 +1,12 @@
 package io.unskew.bench.measure;
 
-import org.apache.commons.io.FileUtils;
-import java.io.File;
-
 import io.unskew.UnskewExtensions;
 import io.unskew.bench.suite.BadInputException;
+import java.io.File;
 import java.io.IOException;
-import java.util.UUID;
 import java.util.Map;
+import java.util.UUID;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.local.LocalSchedulerBackend;
@@ -18,8 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class Sessions implements AutoCloseable {
   private final SparkSession plain;
   private final SparkSession extended;
-  private final File warehouse = new File(FileUtils.getTempDirectory(), "unskew-warehouse-" + UUID.randomUUID());
- private @Nullable PySpark python;
+  private final File warehouse =
+      new File(FileUtils.getTempDirectory(), "unskew-warehouse-" + UUID.randomUUID());
+  private @Nullable PySpark python;
 
   /**
    * Starts Spark on this machine's cores, unless spark-submit or {@code settings} name a master.
@@ -38,7 +38,8 @@ public final class Sessions implements AutoCloseable {
         .setIfMissing("spark.sql.codegen.cache.maxEntries", "1000");
     if (conf.get("spark.master").matches("local(\\[.*)?")) {
       conf.set("spark.default.parallelism", Integer.toString(slots))
-          .setIfMissing("spark.sql.warehouse.dir", warehouse.toURI().toString()).setIfMissing("spark.ui.enabled", "false");
+          .setIfMissing("spark.sql.warehouse.dir", warehouse.toURI().toString())
+          .setIfMissing("spark.ui.enabled", "false");
     }
     plain = create(SparkSession.builder().config(conf));
     extended = create(SparkSession.builder().config(conf).withExtensions(new UnskewExtensions()));
@@ -114,6 +115,6 @@ public final class Sessions implements AutoCloseable {
       python.close();
     }
     plain.stop();
- FileUtils.deleteQuietly(warehouse);
+    FileUtils.deleteQuietly(warehouse);
   }
 }

@@ -1,10 +1,9 @@
 package io.unskew.bench.suite;
 
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-
 import java.util.List;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -18,10 +17,14 @@ import org.jspecify.annotations.Nullable;
  * @param written the table that is the answer, if the timed statement writes one
  */
 public record Query(
-    List<String> setup, String select, @Nullable Function<SparkSession, Dataset<Row>> builder, @Nullable String written) {
+    List<String> setup,
+    String select,
+    @Nullable Function<SparkSession, Dataset<Row>> builder,
+    @Nullable String written) {
   private static final Pattern WRITES = Pattern.compile("(?i)--\\s*writes\\s*:\\s*(\\w+)");
 
-  public Query(List<String> setup, String select, @Nullable Function<SparkSession, Dataset<Row>> builder) {
+  public Query(
+      List<String> setup, String select, @Nullable Function<SparkSession, Dataset<Row>> builder) {
     this(setup, select, builder, null);
   }
 
@@ -36,7 +39,11 @@ public record Query(
     int last = statements.size() - 1;
     String select = statements.get(last);
     Matcher writes = WRITES.matcher(script);
- return new Query(statements.subList(0, last), select, spark -> spark.sql(select), writes.find() ? writes.group(1) : null);
+    return new Query(
+        statements.subList(0, last),
+        select,
+        spark -> spark.sql(select),
+        writes.find() ? writes.group(1) : null);
   }
 
   /** All the statements, as a script. */
