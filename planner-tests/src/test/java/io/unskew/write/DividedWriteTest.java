@@ -27,9 +27,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  * care.
  */
 class DividedWriteTest {
-  /** Most values of s are 'hot'. Twenty rare ones share three partitions with it. */
-  private static final String ROWS =
-      "SELECT IF(s = 'hot' OR id % 3 = 0, 'hot', concat('s', id % 20)) AS s, id, nvl(v, 0) AS v FROM facts";
+  /** Most values of s are 'hot'. Forty rare ones are in every map task. */
+  private static final String ROWS = "SELECT IF(id % 4 > 0, 'hot', concat('s', id % 41)) AS s, id, pmod(xxhash64(id), 300) AS v FROM range(0, 1600, 1, 4)";
 
   @TempDir Path folder;
 
@@ -42,8 +41,7 @@ class DividedWriteTest {
           options
               .apply(layout.apply(s.sql(ROWS)).write().mode("overwrite").format(format))
               .save(folder.toString());
-          return read(s, format);
-        });
+          return read(s, format); }).with("spark.sql.shuffle.partitions", 2);
   }
 
   private Dataset<Row> read(SparkSession session, String format) {
@@ -89,7 +87,6 @@ class DividedWriteTest {
             rows -> rows.hint("rebalance", "s"),
             rows -> rows.repartitionByRange(2, col("s")))) {
       writing("parquet", layout, write -> write.partitionBy("s"))
-          .with("spark.sql.shuffle.partitions", 2)
           .with("spark.sql.adaptive.coalescePartitions.enabled", false)
           .isRewritten(Technique.HOT_VALUES);
       assertOnlyTheHotValueIsDivided("parquet");
@@ -123,9 +120,7 @@ class DividedWriteTest {
             "parquet",
             rows ->
                 byKey(rows).selectExpr("s", "id", "sum(v) OVER (PARTITION BY s ORDER BY id) AS v"),
-            write -> write.partitionBy("s"))
-        .isRewritten(Technique.ORDER_RANGES);
-    assertThat(filesByValue("parquet").get("hot")).hasSizeGreaterThan(2);
+            write -> write.partitionBy("s")) .isRewritten(Technique.ORDER_RANGES); assertThat(filesByValue("parquet").get("hot")).hasSizeGreaterThan(2);
   }
 
   @ParameterizedTest

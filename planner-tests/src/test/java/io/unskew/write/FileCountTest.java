@@ -53,8 +53,8 @@ class FileCountTest {
       value = {
         WINDOW + " | ''",
         WINDOW + " | month",
-        "SELECT id, month, rank() OVER (ORDER BY x) AS n FROM events | ''",
-        "SELECT id, month, rank() OVER (ORDER BY x) AS n FROM events | month",
+        "SELECT id, month, rank() OVER (ORDER BY shop, x) AS n FROM events | ''",
+        "SELECT id, month, rank() OVER (ORDER BY shop, x) AS n FROM events | month",
         "SELECT * FROM events DISTRIBUTE BY shop SORT BY shop, x | shop",
         "SELECT * FROM events a FULL JOIN (SELECT id AS k, id AS w FROM range(50000)) USING (k) SORT BY x, w | ''"
       })

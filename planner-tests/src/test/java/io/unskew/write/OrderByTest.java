@@ -27,7 +27,7 @@ class OrderByTest {
         "s, k2",
         "t",
         "nvl(k, 7) DESC",
-        "array(k)",
+        "array(nvl(k, 7))",
         "IF(id % 4 > 0, 0D, d)"
       })
   void keepsTheTotalOrder(String order) {
@@ -49,7 +49,7 @@ class OrderByTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 4})
+  @ValueSource(ints = {2, 7})
   void tiesFallInTheOrderOfTheMapTasks(int mapTasks) {
     Comparison.of(
             "SELECT id, IF(id %% 5 < 3, 'm', string(id %% 7)) AS s FROM range(0, 300, 1, %d) ORDER BY s DESC"
@@ -76,9 +76,7 @@ class OrderByTest {
             s ->
                 s.sql("SELECT s FROM facts ORDER BY s")
                     .selectExpr("s", "spark_partition_id() AS p")
-                    .distinct()
-                    .groupBy("s")
-                    .count())
+                    )
         .isRewritten(Technique.RESTORED_LAYOUT);
   }
 

@@ -38,6 +38,7 @@ public final class ShuffleInput {
   private final long[] blockBytes;
   private final @Nullable KeySampleExec sampler;
   private @Nullable Estimate estimate;
+private @Nullable RangeGuess ranges;
 
   private ShuffleInput(SparkPlan read, ShuffleQueryStageExec stage, List<Expression> keys) {
     this.read = read;
@@ -185,12 +186,11 @@ public final class ShuffleInput {
 
   /** Empty if the row's values are needed for that, and were too large to keep. */
   public Optional<Integer> partitionOf(SampledRow row) {
-    return !isRanged()
-        ? Optional.of(Math.floorMod(row.keyHash(), partitions()))
-        : sampler()
-            .flatMap(found -> found.values(row))
-            .map(
-                ((ShuffleExchangeExec) exchange()).shuffleDependency().partitioner()::getPartition);
+    if (!(stage.outputPartitioning() instanceof RangePartitioning order)) {
+return Optional.of(Math.floorMod(row.keyHash(), partitions()));
+}
+if (ranges == null) { ranges = new RangeGuess(order, sampler().orElseThrow(), blockBytes); }
+return ranges.partitionOf(row);
   }
 
   /** What each of Spark's tasks reads. */

@@ -62,7 +62,8 @@ public final class OrderSample {
       ShuffleInput input, KeySampleExec sampler, List<Expression> wanted) {
     List<Expression> found = new ArrayList<>();
     for (Expression column : wanted) {
-      int index = Exprs.indexOf(sampler.columns(), Exprs.bind(column, Plans.output(input.stage())));
+      Expression bound = Exprs.bind(column, Plans.output(input.stage()));
+int index = Math.max(Exprs.indexOf(sampler.columns(), bound), Exprs.indexOf(sampler.columns(), Exprs.withoutEmptyToNull(bound)));
       if (index < 0) {
         break;
       }

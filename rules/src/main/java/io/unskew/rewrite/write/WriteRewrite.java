@@ -120,8 +120,7 @@ public final class WriteRewrite extends OperatorRewrite {
         target.isRequested()
             && !isRebalance
             && !(child() instanceof OrderByRewrite)
-            && (Writer.sortsWithinFolders(target.order(), folders) && isSortedByQuery()
-                || (target.read().isEmpty() && !folders.isEmpty()));
+            && ((Writer.sortsWithinFolders(target.order(), folders) && isSortedByQuery()) || (target.read().isEmpty() && !folders.isEmpty()));
     List<Pieces> candidates = new ArrayList<>();
     if (!needsRouting) {
       candidates.add(
