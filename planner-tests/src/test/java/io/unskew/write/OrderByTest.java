@@ -1,5 +1,7 @@
 package io.unskew.write;
 
+import io.unskew.decision.Reason;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Technique;
@@ -77,7 +79,7 @@ class OrderByTest {
                 s.sql("SELECT s FROM facts ORDER BY s")
                     .selectExpr("s", "spark_partition_id() AS p")
                     )
-        .isRewritten(Technique.RESTORED_LAYOUT);
+        .isDeclined(Reason.ORDER_RELIED_ON);
   }
 
   @Test

@@ -1,5 +1,7 @@
 package io.unskew.analysis;
 
+import org.apache.spark.sql.catalyst.expressions.CreateArray;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Exprs;
@@ -64,7 +66,7 @@ public final class Lineage {
           LeafExpression.class,
           Cast.class,
           GetStructField.class,
-          CreateNamedStruct.class,
+          CreateNamedStruct.class, CreateArray.class,
           Coalesce.class,
           If.class,
           CaseWhen.class,
