@@ -53,6 +53,7 @@
     <allow pkg="io.unskew.report"/>
   </subpackage>
   <subpackage name="rule">
+    <allow pkg="io.unskew.cost"/>
     <allow pkg="io.unskew.decision"/>
     <allow pkg="io.unskew.exec"/>
     <allow pkg="io.unskew.analysis"/>

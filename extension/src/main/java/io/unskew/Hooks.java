@@ -1,5 +1,10 @@
 package io.unskew;
 
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.SparkPlan;
+import io.unskew.rule.SpreadCostlyWork;
+import org.apache.spark.sql.execution.ColumnarRule;
+
 import io.unskew.compat.SparkVersions;
 import io.unskew.config.Settings;
 import io.unskew.report.ReportFunction;
@@ -13,7 +18,7 @@ import io.unskew.rule.TagWhilePlanning;
 import org.apache.spark.sql.SparkSessionExtensions;
 
 /**
- * Wires the rules. Spark calls them in this order, for adaptive plans only:
+ * Wires the rules. Spark calls them in this order:
  *
  * <ol>
  *   <li>{@link TagRequestedLayout}, after the planner and before Spark deletes needless
@@ -21,6 +26,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
  *   <li>{@link PrepareStages}, once the exchanges are in place;
  *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
  *       coalescing and skew join, or else {@link SplitLastStage};
+ *   <li>{@link SpreadCostlyWork}, for each stage, and for a plan that has no exchange;
  *   <li>{@link AddKeySample}, just before a stage is compiled.
  * </ol>
  */
@@ -41,7 +47,11 @@ final class Hooks {
         session -> {
           // Spark has no hook for a new session, but builds the columnar rules with each.
           UnskewTab.attach(session.sparkContext());
-          return AddKeySample.asColumnarRule(session);
+          return new ColumnarRule() {
+ @Override public Rule<SparkPlan> preColumnarTransitions() { return new SpreadCostlyWork(session); }
+
+ @Override public Rule<SparkPlan> postColumnarTransitions() { return new AddKeySample(session); }
+};
         });
     ReportFunction.inject(extensions);
   }

@@ -80,7 +80,7 @@ class PlanningAtScaleTest {
     double[] millis = new double[RUNS];
     for (int run = 0; run < RUNS; run++) {
       // One more task makes each sample forget what it had worked out.
-      TaskSample late = new TaskSample(2 * MAPS + run, 0, new ExactCounts(0, 0));
+      TaskSample late = new TaskSample(2 * MAPS + run, 0, new ExactCounts(0, 0, 0));
       find(stage, KeySampleExec.class).forEach(sampler -> sampler.sample().add(late));
       long start = System.nanoTime();
       SparkPlan planned = new SplitHotPartitions(session).apply(stage);
@@ -130,7 +130,7 @@ class PlanningAtScaleTest {
     KeySampleExec sampler = find(input, KeySampleExec.class).findFirst().orElseThrow();
     double threshold = (double) SAMPLES_PER_TASK / taskBytes;
     for (int map = 0; map < MAPS; map++) {
-      TaskSample task = new TaskSample(MAPS + map, threshold, new ExactCounts(0, 0));
+      TaskSample task = new TaskSample(MAPS + map, threshold, new ExactCounts(0, 0, 0));
       for (int i = 0; i < SAMPLES_PER_TASK; i++) {
         long key = random.nextDouble() < hotShare ? 7 : random.nextLong();
         task.add(row(key, sampler.columns().size(), threshold), SAMPLES_PER_TASK);

@@ -54,7 +54,7 @@ public enum InputOrder {
     } else if (node instanceof ReusedExchangeExec reused) {
       return of(reused.child());
     } else if (node instanceof UnskewExec rewritten) {
-      return of(rewritten.original()).weakest(UNLESS_SPILLED);
+      return of(rewritten.original()).weakest(rewritten.isExact() ? DETERMINED : UNLESS_SPILLED);
     } else if (Plans.unstaged(node) instanceof InMemoryTableScanExec scan) {
       SparkPlan cached = scan.relation().cachedPlan();
       return Plans.tagged(cached, CACHED, () -> of(cached));

@@ -100,7 +100,10 @@ private @Nullable RangeGuess ranges;
         : counts().map(all -> all.mostKeys(partition)).orElse(Double.POSITIVE_INFINITY);
   }
 
-  /** False only if the expression is known to have a value in every row. */
+  /** The rows that a sequence will make of a partition; 0 if they were not counted. */
+public double elements(int partition) { return counts().map(all -> all.elements(partition)).orElse(0.0); }
+
+/** False only if the expression is known to have a value in every row. */
   public boolean mayBeNull(Expression expression) {
     if (expression instanceof Cast cast
         && Cast.canUpCast(cast.child().dataType(), cast.dataType())) {

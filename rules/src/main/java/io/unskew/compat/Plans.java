@@ -1,5 +1,11 @@
 package io.unskew.compat;
 
+import java.util.ArrayList;
+import org.apache.spark.sql.catalyst.expressions.Nondeterministic;
+import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
+import scala.runtime.BoxedUnit;
+
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -229,7 +235,12 @@ public final class Plans {
   public static Optional<SparkPlan> rowWiseInput(SparkPlan node) {
     if (node instanceof BroadcastHashJoinExec join) {
       return Optional.of(streamed(join));
-    }
+    } else if (node instanceof BroadcastNestedLoopJoinExec join) {
+ // The other kinds must know which broadcast rows no task has matched.
+ return join.buildSide().equals(BuildLeft$.MODULE$)
+   ? Optional.of(join.right()).filter(side -> !Joins.keepsUnmatchedLeft(join.joinType()) && !Joins.testsExistence(join.joinType()))
+   : Optional.of(join.left()).filter(side -> !Joins.keepsUnmatchedRight(join.joinType()));
+}
     boolean isRowWise =
         projectsOrFilters(node)
             || node instanceof ExpandExec
@@ -249,4 +260,19 @@ public final class Plans {
   public static boolean projectsOrFilters(SparkPlan node) {
     return node instanceof ProjectExec || node instanceof FilterExec;
   }
+
+/** Whether a result depends on the row's task or its place there, as those of {@code rand()} do. */
+public static boolean seesPositions(SparkPlan node) {
+  return hasExpression(node, Nondeterministic.class::isInstance);
+}
+
+/** The plan's nodes, from the top. */
+public static List<SparkPlan> nodes(SparkPlan plan) {
+  List<SparkPlan> nodes = new ArrayList<>();
+  plan.foreach(node -> {
+    nodes.add(node);
+    return BoxedUnit.UNIT;
+  });
+  return nodes;
+}
 }

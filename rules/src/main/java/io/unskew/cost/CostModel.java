@@ -12,16 +12,16 @@ public final class CostModel {
   private static final double MILLIS = 1e6;
 
   /** A hot partition takes this many times the median, so even data is never hot. */
-  private static final double SKEW_FACTOR = 2;
+  static final double SKEW_FACTOR = 2;
 
   private static final double MIN_HOT_NANOS = 50 * MILLIS;
-  private static final double MIN_PIECE_NANOS = 25 * MILLIS;
+  static final double MIN_PIECE_NANOS = 25 * MILLIS;
 
   /** Pieces this small sort and aggregate within the processor's caches, even on few slots. */
   private static final double MAX_PIECE_NANOS = 250 * MILLIS;
 
   /** What one more stage, or the rewrite itself, costs in planning and scheduling. */
-  private static final double STAGE_NANOS = 45 * MILLIS;
+  static final double STAGE_NANOS = 45 * MILLIS;
 
   /** With one task a slot, any task that runs slow holds the stage up. Two even that out. */
   private static final int COLD_TASKS_PER_SLOT = 2;

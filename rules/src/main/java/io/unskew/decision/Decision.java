@@ -21,10 +21,11 @@ public record Decision(
    *
    * @param executionId the SQL execution, as in the Spark UI, or -1 outside one
    * @param operator "Aggregate", "Join", "Window", or the name of another operator
+   * @param causes the costly functions, explosions and inputs that the time goes to
    * @param showsKeys whether key values may appear in plans, logs and the UI
    */
   public record Subject(
-      long executionId, String operator, List<String> keyColumns, boolean showsKeys) {}
+      long executionId, String operator, List<String> keyColumns, List<String> causes, boolean showsKeys) {}
 
   /** A parallel plan: how it divides the rows, into how many pieces, and what it should save. */
   public record Remedy(Set<Technique> techniques, int splits, long savedMillis) {
@@ -69,7 +70,7 @@ public record Decision(
     return refusal
         .filter(why -> why.reason() != Reason.DRY_RUN)
         .map(Refusal::explanation)
-        .orElse("by " + String.join(", ", techniques()));
+        .orElse("by " + String.join(", ", techniques())) + (subject.causes().isEmpty() ? "" : "; cause: " + String.join(", ", subject.causes()));
   }
 
   /** The hottest key values, if the user lets plans, logs and the UI show them. */
@@ -83,17 +84,18 @@ public record Decision(
   public String summary() {
     StringJoiner text = new StringJoiner(", ");
     text.add("keys=" + subject.keyColumns());
-    if (!remedy.techniques().isEmpty()) {
+    if (!subject.causes().isEmpty()) { text.add("cause=" + subject.causes()); }
+if (!remedy.techniques().isEmpty()) {
       text.add("by=" + techniques());
       text.add("splits=" + remedy.splits());
     }
     text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
     text.add("hotKeys=" + skew.hotKeyCount());
     text.add("hotShare=" + skew.hotPercent() + "%");
-    // A value with a line break must not start a line of its own.
-    shownKeys().ifPresent(values -> text.add("values=" + values.toString().replaceAll("\\R", " ")));
+    shownKeys().ifPresent(values -> text.add("values=" + values));
     refusal.ifPresent(why -> text.add("declined: " + why.explanation()));
-    return text.toString();
+    // A value or a name with a line break must not start a line of its own.
+return text.toString().replaceAll("\\R", " ");
   }
 
   private List<String> techniques() {

@@ -22,7 +22,11 @@ public enum Technique {
   HOT_VALUES,
   UNMATCHED_APART,
   SIZED_FILES,
-  RESTORED_LAYOUT;
+  FINER_TASKS,
+GROUPS_APART,
+SPREAD_ROWS,
+AHEAD_OF_COALESCE,
+RESTORED_LAYOUT;
 
   public String label() {
     return name().toLowerCase(Locale.ROOT).replace('_', ' ');

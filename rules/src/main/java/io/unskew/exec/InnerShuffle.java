@@ -1,5 +1,7 @@
 package io.unskew.exec;
 
+import org.apache.spark.sql.execution.SparkPlan;
+
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
@@ -78,7 +80,12 @@ public final class InnerShuffle implements Serializable {
         new ShuffledRowRDD(dependency, metrics, new ShufflePartitionSpec[] {block(0, 0)});
   }
 
-  public static scala.collection.immutable.Map<String, SQLMetric> newMetrics(SparkContext context) {
+  /** Keeps each piece of a plan as one block. */
+static InnerShuffle storing(SparkPlan plan, scala.collection.immutable.Map<String, SQLMetric> metrics) {
+  return new InnerShuffle(plan.execute(), plan.output().size(), 1, metrics, (piece, rows) -> RoutedRows.of(rows, row -> 0));
+}
+
+public static scala.collection.immutable.Map<String, SQLMetric> newMetrics(SparkContext context) {
     Map<String, SQLMetric> metrics =
         Scala.map(SQLShuffleReadMetricsReporter.createShuffleReadMetrics(context));
     metrics.put("dataSize", SQLMetrics.createSizeMetric(context, "data size", -1));

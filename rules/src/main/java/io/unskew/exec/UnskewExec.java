@@ -32,7 +32,7 @@ public final class UnskewExec extends PlanNode {
   /**
    * What was planned.
    *
-   * @param tasks taken from the children, of which the hot branch is the last
+   * @param tasks taken from the children, of which the hot branch is the last; none if the only child has exactly the rows of the original, in their tasks and their order
    * @param isRestored whether the tasks are Spark's own partitions
    * @param showsPieces whether a user's code sees the partitions
    * @param onRun called when the hot branch starts
@@ -61,15 +61,17 @@ public final class UnskewExec extends PlanNode {
     figures.put("splits", SQLMetrics.createMetric(sparkContext(), "splits of hot partitions"));
   }
 
-  /** The plan that this one replaces. */
+  /** Whether even the order of the rows is that of the original. */
+public boolean isExact() { return spec.tasks().isEmpty(); }
+
+/** The plan that this one replaces. */
   public SparkPlan original() {
     return spec.original();
   }
 
   @Override
   public RDD<InternalRow> doExecute() {
-    markExecuted();
-    return PieceRDD.select(
+    markExecuted(); return isExact() ? child().execute() : PieceRDD.select(
         list(children()).stream().map(SparkPlan::execute).toList(), spec.tasks());
   }
 
@@ -79,7 +81,7 @@ public final class UnskewExec extends PlanNode {
   @Override
   public InternalRow[] executeTake(int rows) {
     List<Integer> branches = spec.tasks().stream().map(PieceRDD.Source::parent).toList();
-    if (!branches.equals(branches.stream().sorted().toList())) {
+    if (isExact() || !branches.equals(branches.stream().sorted().toList())) {
       // The hot tasks stand among the cold ones for the sake of an order.
       return super.executeTake(rows);
     }

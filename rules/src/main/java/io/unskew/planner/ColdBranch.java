@@ -1,5 +1,8 @@
 package io.unskew.planner;
 
+import java.util.function.IntFunction;
+import io.unskew.analysis.TaskLoad;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -72,7 +75,15 @@ final class ColdBranch {
     return Arrays.stream(counts).map(count -> Math.max(1, count)).toArray();
   }
 
-  /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
+  /** What each of Spark's tasks makes of the region. */
+static List<TaskLoad> loads(Region region) {
+  Estimate estimate = region.rewrite().estimate();
+  int[] sharers = perPartition(region);
+  IntFunction<TaskLoad> ofPartition = p -> new TaskLoad(estimate.rows()[p], estimate.bytes()[p], region.inputs().stream().mapToDouble(input -> input.elements(p)).sum(), estimate.stockNanos()[p]).times(1.0 / sharers[p]);
+  return new ColdBranch(region).tasks.stream().map(task -> IntStream.range(task.start(), task.end()).mapToObj(ofPartition).reduce(TaskLoad.EMPTY, TaskLoad::plus)).toList();
+}
+
+/** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
   Branches replaceHot(
       RewriteContext context,
       Estimate estimate,
@@ -101,7 +112,7 @@ final class ColdBranch {
             : Double.POSITIVE_INFINITY;
     tasks.forEach(task -> recut(task, model, estimate, taskNanos, recut));
 
-    SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut, region.root());
+    SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut);
     cold = SortColdWindows.apply(cold);
     if (ordering.isEmpty() && !limit.stopsEarly()) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
@@ -178,15 +189,6 @@ final class ColdBranch {
         start, end, region.inputs().stream().map(input -> input.reading(start, end)).toList());
   }
 
-  SparkPlan reading(List<Task> recut, SparkPlan node) {
-    for (int i = 0; i < region.inputs().size(); i++) {
-      int input = i;
-      if (region.inputs().get(i).read() == node) {
-        List<ShufflePartitionSpec> specs =
-            recut.stream().map(task -> task.specs().get(input)).toList();
-        return new AQEShuffleReadExec(region.inputs().get(i).stage(), seq(specs));
-      }
-    }
-    return node.mapChildren(child -> reading(recut, child));
-  }
+  SparkPlan reading(List<Task> recut) {
+ return region.reading(input -> new AQEShuffleReadExec(input.stage(), seq(recut.stream().map(task -> task.specs().get(region.inputs().indexOf(input))).toList()))); }
 }

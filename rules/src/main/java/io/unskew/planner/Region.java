@@ -1,5 +1,16 @@
 package io.unskew.planner;
 
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
+import org.apache.spark.sql.execution.joins.CartesianProductExec;
+import org.apache.spark.sql.execution.CoalesceExec;
+import io.unskew.cost.FunctionCosts;
+import org.apache.spark.sql.execution.GenerateExec;
+import io.unskew.analysis.ShuffleOffer;
+import org.apache.spark.sql.execution.UnionExec;
+import io.unskew.exec.UnskewExec;
+import java.util.function.Function;
+
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
@@ -80,7 +91,7 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
     }
-    boolean probes = isProbed || node instanceof BroadcastHashJoinExec;
+    boolean probes = isProbed || node instanceof BroadcastHashJoinExec || FunctionCosts.isCostly(node);
     return absorbedInput(node)
         .filter(input -> reachesKeyedWork(input, probes, isRestored))
         .filter(
@@ -96,7 +107,7 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
       return node instanceof SortAggregateExec
           ? Optional.empty()
           : Optional.of(node.children().head());
-    } else if (!(node instanceof BroadcastHashJoinExec || Plans.projectsOrFilters(node))) {
+    } else if (!(node instanceof BroadcastHashJoinExec || Plans.projectsOrFilters(node) || (!(node instanceof GenerateExec) && FunctionCosts.isCostly(node)))) {
       return Optional.empty();
     }
     // Where Spark dropped a sort, the order must be restored while its columns are still there.
@@ -113,7 +124,14 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
             inputs::add, () -> Plans.children(node).forEach(child -> collectInputs(child, inputs)));
   }
 
-  int partitions() {
+  /** The same operators, over other reads of the shuffles. */
+SparkPlan reading(Function<ShuffleInput, SparkPlan> read) { return reading(root, read); }
+
+private SparkPlan reading(SparkPlan node, Function<ShuffleInput, SparkPlan> read) {
+  return inputs.stream().filter(input -> input.read() == node).findFirst().map(read).orElseGet(() -> node.mapChildren(child -> reading(child, read)));
+}
+
+int partitions() {
     return inputs.get(0).partitions();
   }
 
@@ -133,7 +151,15 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
             || !hasKeyedWork());
   }
 
-  boolean isRanged() {
+  /** Whether each task has nothing but its partitions of the shuffles, and broadcasts. */
+boolean readsOnlyItsInputs() {
+  return ColdBranch.check(this).isEmpty() && !root.exists(node -> node instanceof UnionExec || node instanceof CoalesceExec || node instanceof CartesianProductExec || node instanceof UnskewExec
+     || (node instanceof AQEShuffleReadExec read && read.isLocalRead())
+     || (node.children().isEmpty() && !(node instanceof BroadcastQueryStageExec) && ShuffleInput.of(node).isEmpty()))
+     && ShuffleOffer.of(inputs).readsMapRanges();
+}
+
+boolean isRanged() {
     return inputs.get(0).isRanged();
   }
 

@@ -1,5 +1,7 @@
 package io.unskew.planner;
 
+import io.unskew.cost.FunctionCosts;
+
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.Repeatability;
@@ -41,14 +43,13 @@ import org.apache.spark.sql.execution.SparkPlan;
 final class RegionPlanner {
   private static final int MAX_TASKS = 16_384;
 
-  /** The plan to run in the region's place, and why. */
-  record Outcome(SparkPlan plan, Decision decision) {}
+  
 
   private final SparkPlan original;
   private final Region region;
   private final SparkPlan root;
   private final DownstreamNeeds needs;
-  private final Settings settings;
+  
   private final OperatorRewrite rewrite;
   private final CostModel model;
   private final Decision.Subject subject;
@@ -59,15 +60,14 @@ final class RegionPlanner {
     this.root = region.root();
     this.needs = needs;
     this.original = original;
-    this.settings = Settings.of(root.conf());
+    
     this.rewrite =
         needs.sizedFor().map(writer -> region.rewrite(writer, needs)).orElseGet(region::rewrite);
     int slots =
         Math.min(
             Slots.of(root.sparkContext(), region.partitions()),
             sharedTasks().orElse(Integer.MAX_VALUE));
-    int forcedPieces =
-        settings.isOn(Settings.FORCE) ? (int) settings.get(Settings.FORCED_SPLITS) : 0;
+    int forcedPieces = Settings.of(root.conf()).forcedSplits();
     this.model =
         new CostModel(rewrite.estimate(), ColdBranch.perPartition(region), slots, forcedPieces);
     String operator =
@@ -75,7 +75,7 @@ final class RegionPlanner {
             ? "Write"
             : SkewFindings.operator(root);
     this.subject = SkewFindings.subject(root, operator, region.keyNames());
-    this.skew = SkewFindings.skew(region, model);
+    this.skew = SkewFindings.skew(region, model::isHot);
   }
 
   /** {@code onRun} is told when the rewritten plan starts. */
@@ -127,7 +127,8 @@ final class RegionPlanner {
   private Optional<Refusal> check(RewriteContext context) {
     return Refusal.first(
             Refusal.when(!model.isWorthwhile(model.mostSavedNanos()), Reason.NOT_WORTHWHILE, ""),
-            needs.check(root),
+            needs.check(root), needs.checkConfined(root),
+Refusal.when(needs.has(Need.POSITIONS) && !needs.has(Need.SAME_ORDER) && root.exists(FunctionCosts::isCostly), Reason.NON_DETERMINISTIC, "a function above sees the tasks"),
             ColdBranch.check(region),
             Refusal.when(
                 isCutShortByLimit() || (region.isRanged() && needs.limit().stopsEarly()),
@@ -238,23 +239,8 @@ final class RegionPlanner {
 
   private Outcome accept(
       ColdBranch.Branches best, List<SortOrder> ordering, Consumer<Decision> onRun) {
-    long savedMillis = Math.max(0, Math.round(savedNanos(best) / 1e6));
-    Decision.Remedy remedy =
-        new Decision.Remedy(best.footprint().techniques(), pieces(best), savedMillis);
-    Optional<Refusal> dryRun = Refusal.when(settings.isOn(Settings.DRY_RUN), Reason.DRY_RUN, "");
-    Decision decision = new Decision(subject, skew, remedy, dryRun, false);
-    var spec =
-        new UnskewExec.Spec(
-            original,
-            best.tasks(),
-            best.isRestored() ? RowOrder.of(root) : ordering,
-            best.isRestored(),
-            needs.has(Need.USER_CODE) && !best.isRestored(),
-            decision,
-            () -> onRun.accept(decision));
-    return new Outcome(
-        dryRun.isPresent() ? original : new UnskewExec(spec, best.plans()), decision);
-  }
+    return Outcome.of(subject, skew, best.footprint().techniques(), pieces(best), savedNanos(best), original,
+   decision -> new UnskewExec(new UnskewExec.Spec(original, best.tasks(), best.isRestored() ? RowOrder.of(root) : ordering, best.isRestored(), needs.has(Need.USER_CODE) && !best.isRestored(), decision, () -> onRun.accept(decision)), best.plans())); }
 
   private Outcome refuse(Refusal why) {
     return new Outcome(original, Decision.refused(subject, skew, why));

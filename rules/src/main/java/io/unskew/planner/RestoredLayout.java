@@ -102,7 +102,7 @@ final class RestoredLayout {
     List<SparkPlan> sources =
         besideHot.isEmpty()
             ? List.of(hot.plan())
-            : List.of(hot.plan(), cold.reading(besideHot, root));
+            : List.of(hot.plan(), cold.reading(besideHot));
     SparkPlan rows = PiecesExec.pick(hot.output(), sources, pieces);
     SparkPlan back =
         merges

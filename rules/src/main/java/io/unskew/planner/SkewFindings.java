@@ -1,5 +1,8 @@
 package io.unskew.planner;
 
+import io.unskew.cost.FunctionCosts;
+import java.util.function.IntPredicate;
+
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
@@ -22,7 +25,10 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
 /** Describes a region and its skew for a {@link Decision}. */
 final class SkewFindings {
-  private static final int MAX_KEYS = 20;
+  /** Stands for the operator where the time goes to functions of single rows. */
+static final String COMPUTE = "Compute";
+
+private static final int MAX_KEYS = 20;
   private static final int COLD_SIZES = 32;
 
   /** A key is called hot if it has this share of a hot partition. */
@@ -41,12 +47,10 @@ final class SkewFindings {
   }
 
   static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames) {
-    return new Decision.Subject(
-        Plans.executionId(root.sparkContext()),
-        operator,
-        keyNames,
-        Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
-  }
+ return subject(root, operator, keyNames, FunctionCosts.namesIn(Plans.nodes(root))); }
+
+static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames, List<String> causes) {
+ return new Decision.Subject(Plans.executionId(root.sparkContext()), operator, keyNames, causes, Settings.of(root.conf()).isOn(Settings.SHOW_KEYS)); }
 
   /** Names the topmost operator that needs its input partitioned. */
   static String operator(SparkPlan node) {
@@ -59,22 +63,25 @@ final class SkewFindings {
         || node instanceof SortExec
         || node.children().isEmpty()) {
       return node instanceof BaseAggregateExec ? "Aggregate" : node.nodeName();
-    }
+    } else if (FunctionCosts.isCostly(node) && !node.exists(Plans::needsDistribution)) { return COMPUTE; }
     return operator(Plans.rowWiseInput(node).orElse(node.children().head()));
   }
 
-  static Skew skew(Region region, CostModel model) {
-    double[] bytes =
-        Estimate.each(
-            region.partitions(),
-            p -> region.inputs().stream().mapToDouble(i -> i.estimate().bytes()[p]).sum());
-    int[] hot = model.hotPartitions();
-    double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
-    List<Found> keys = hot.length == 0 ? List.of() : hotKeys(region, model);
-    return new Skew(
+  static Skew skew(Region region, IntPredicate isHot) {
+ double[] bytes = Estimate.each(region.partitions(), p -> region.inputs().stream().mapToDouble(i -> i.estimate().bytes()[p]).sum());
+ return skew(bytes, isHot, IntStream.range(0, bytes.length).anyMatch(isHot) ? hotKeys(region, isHot) : List.of());
+}
+
+/** The skew among tasks that have no keys. */
+static Skew skew(double[] bytes, IntPredicate isHot) { return skew(bytes, isHot, List.of()); }
+
+private static Skew skew(double[] bytes, IntPredicate isHot, List<Found> keys) {
+ int[] hot = IntStream.range(0, bytes.length).filter(isHot).toArray();
+ double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
+ return new Skew(
         bytes.length,
         largestFirst(Arrays.stream(hot), bytes),
-        hot.length == 0 ? List.of() : coldSample(bytes, model),
+        hot.length == 0 ? List.of() : coldSample(bytes, isHot),
         keys.stream().limit(MAX_KEYS).map(Found::describe).toList(),
         keys.size(),
         hotBytes / Math.max(1, Arrays.stream(bytes).sum()),
@@ -82,9 +89,9 @@ final class SkewFindings {
         (long) CostModel.median(bytes));
   }
 
-  private static List<Long> coldSample(double[] bytes, CostModel model) {
+  private static List<Long> coldSample(double[] bytes, IntPredicate isHot) {
     List<Long> cold =
-        largestFirst(IntStream.range(0, bytes.length).filter(p -> !model.isHot(p)), bytes);
+        largestFirst(IntStream.range(0, bytes.length).filter(isHot.negate()), bytes);
     int kept = Math.min(COLD_SIZES, cold.size());
     return IntStream.range(0, kept).mapToObj(i -> cold.get(i * cold.size() / kept)).toList();
   }
@@ -93,7 +100,7 @@ final class SkewFindings {
     return partitions.mapToObj(p -> (long) bytes[p]).sorted(Comparator.reverseOrder()).toList();
   }
 
-  private static List<Found> hotKeys(Region region, CostModel model) {
+  private static List<Found> hotKeys(Region region, IntPredicate isHot) {
     Map<Integer, Found> byHash = new TreeMap<>();
     for (ShuffleInput input : region.inputs()) {
       input
@@ -106,7 +113,7 @@ final class SkewFindings {
                           (hash, count) -> {
                             int partition = input.estimate().partitionOf(hash);
                             if (count.isCertain()
-                                && model.isHot(partition)
+                                && isHot.test(partition)
                                 && count.bytes()
                                     >= HOT_KEY_SHARE * input.estimate().bytes()[partition]) {
                               byHash.merge(

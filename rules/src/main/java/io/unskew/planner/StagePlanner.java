@@ -1,5 +1,8 @@
 package io.unskew.planner;
 
+import org.apache.spark.sql.execution.CoalesceExec;
+import io.unskew.cost.FunctionCosts;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -30,18 +33,17 @@ public final class StagePlanner {
           Reason.UNSUPPORTED_OPERATOR,
           Reason.UNSUPPORTED_FUNCTION,
           Reason.NON_DETERMINISTIC,
-          Reason.INDIVISIBLE,
+          Reason.INDIVISIBLE, Reason.CONFINED,
           Reason.ORDER_RELIED_ON);
 
   private final List<Decision> decisions = new ArrayList<>();
   private final DecisionLog log;
+private final boolean hasCostlyFunction;
 
-  private StagePlanner(DecisionLog log) {
-    this.log = log;
-  }
+private StagePlanner(SparkPlan stage, DecisionLog log) { this.log = log; this.hasCostlyFunction = stage.exists(FunctionCosts::isCostly); }
 
   public static SparkPlan plan(SparkPlan stage, DownstreamNeeds needs, DecisionLog log) {
-    StagePlanner planner = new StagePlanner(log);
+    StagePlanner planner = new StagePlanner(stage, log);
     SparkPlan rewritten = planner.visit(stage, needs);
     boolean isValid = rewritten == stage || ValidateRequirements.validate(rewritten);
     for (Decision made : planner.decisions) {
@@ -55,9 +57,24 @@ public final class StagePlanner {
   }
 
   private SparkPlan visit(SparkPlan node, DownstreamNeeds above) {
-    if (node instanceof UnskewExec) {
-      return node;
-    }
+  int first = decisions.size();
+  SparkPlan split = splitHot(node, above);
+  if (split != node || !hasCostlyFunction || decisions.stream().skip(first).anyMatch(made -> made.splits() > 0)) {
+    return split;
+  }
+  Optional<Outcome> finer = FinerTasks.plan(node, above.over(node), log::markApplied);
+  finer.ifPresent(outcome -> {
+    decisions.subList(first, decisions.size()).clear();
+    decisions.add(outcome.decision());
+  });
+  return finer.map(Outcome::plan).orElse(node);
+}
+
+private SparkPlan splitHot(SparkPlan node, DownstreamNeeds above) { if (node instanceof UnskewExec) { return node; }
+else if (node instanceof CoalesceExec coalesce && coalesce.numPartitions() == 1) {
+  // The one task would run all pieces, so they run in a stage before it.
+  return visitChildren(node, above.and(Need.SAME_PARTITIONS));
+}
     Optional<Region> written =
         above
             .sizedFor()
@@ -80,14 +97,14 @@ public final class StagePlanner {
     if (found.isEmpty()) {
       return visitChildren(node, above);
     }
-    Optional<RegionPlanner.Outcome> outcome = plan(found.get(), needs);
+    Optional<Outcome> outcome = plan(found.get(), needs);
     return outcome
             .flatMap(made -> made.decision().reason())
             .filter(ABOUT_ONE_OPERATOR::contains)
             .isPresent()
         ? insteadOfRefused(
             () -> visitChildren(node, needs.and(Need.SAME_PARTITIONS, Need.SAME_ORDER)))
-        : outcome.map(RegionPlanner.Outcome::plan).orElse(node);
+        : outcome.map(Outcome::plan).orElse(node);
   }
 
   /**
@@ -95,16 +112,16 @@ public final class StagePlanner {
    * partitions restored.
    */
   private SparkPlan visitWritten(Region region, DownstreamNeeds needs) {
-    Optional<RegionPlanner.Outcome> outcome = plan(region, needs);
+    Optional<Outcome> outcome = plan(region, needs);
     Optional<Reason> reason = outcome.flatMap(made -> made.decision().reason());
     return reason.filter(why -> why != Reason.NO_SKEW && why != Reason.DRY_RUN).isPresent()
         ? insteadOfRefused(
             () -> visit(region.root(), needs.over(region.root()).and(Need.SAME_PARTITIONS)))
-        : outcome.map(RegionPlanner.Outcome::plan).orElse(region.root());
+        : outcome.map(Outcome::plan).orElse(region.root());
   }
 
   /** Empty if the region's shuffles cannot be measured. */
-  private Optional<RegionPlanner.Outcome> plan(Region region, DownstreamNeeds needs) {
+  private Optional<Outcome> plan(Region region, DownstreamNeeds needs) {
     SparkPlan node = region.root();
     Optional<Refusal> unreadable =
         Refusal.first(
@@ -124,7 +141,7 @@ public final class StagePlanner {
     if (unreadable.isPresent() || !region.isMeasurable()) {
       return Optional.empty();
     }
-    RegionPlanner.Outcome outcome =
+    Outcome outcome =
         new RegionPlanner(node, Region.of(CountInWindow.apply(node)), needs).plan(log::markApplied);
     decisions.add(outcome.decision());
     return Optional.of(outcome);

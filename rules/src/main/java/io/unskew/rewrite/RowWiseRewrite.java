@@ -1,5 +1,9 @@
 package io.unskew.rewrite;
 
+import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
+import io.unskew.cost.FunctionCosts;
+import io.unskew.compat.Joins;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Exprs;
@@ -33,11 +37,15 @@ public final class RowWiseRewrite extends OperatorRewrite {
   public RowWiseRewrite(SparkPlan node, OperatorRewrite child) {
     super(
         node,
-        child.estimate().times(rowsPerRow(node)).plusPerRow(nanosPerRow(node), nanosPerRow(node)),
+        FunctionCosts.after(node, child.estimate()).times(rowsPerRow(node)).plusPerRow(nanosPerRow(node), nanosPerRow(node)),
         List.of(child));
   }
 
-  private static double rowsPerRow(SparkPlan node) {
+  /** A guess at the rows that the operator makes of one. */
+public static double rowsPerRow(SparkPlan node) {
+if (node instanceof BroadcastNestedLoopJoinExec join && join.condition().isEmpty()) {
+  return Joins.testsExistence(join.joinType()) ? 1 : FunctionCosts.pairsOf(node);
+}
     if (node instanceof GenerateExec generate
         && generate.generator() instanceof CollectionGenerator) {
       return ((Expression) generate.generator()).children().head() instanceof CreateArray array
@@ -63,20 +71,18 @@ public final class RowWiseRewrite extends OperatorRewrite {
   @Override
   public Pieces build(RewriteContext context, int[] wanted) {
     Pieces input = child().build(context, wanted);
-    List<SparkPlan> children = new ArrayList<>();
-    for (SparkPlan old : Plans.children(node())) {
-      children.add(
-          old == child().node()
-              ? input.plan()
-              : new ReuseExec("broadcast", Plans.output(old), () -> old));
-    }
-    return input
-        .with(Plans.copy(node(), children))
+    return input.with(copyOver(node(), input.plan()))
         .within(input.largestBytes() * growth())
         .ranged(input.ranges().filter(order -> Plans.projectsOrFilters(node())));
   }
 
-  /** A bound on how many times larger the rows become. */
+  /** A second copy of an operator, on other rows. A broadcast is not made again. */
+public static SparkPlan copyOver(SparkPlan node, SparkPlan rows) {
+  SparkPlan replaced = Plans.rowWiseInput(node).orElse(node.children().head());
+  return Plans.copy(node, Plans.children(node).stream().map(old -> old == replaced ? rows : new ReuseExec("broadcast", Plans.output(old), () -> old)).toList());
+}
+
+/** A bound on how many times larger the rows become. */
   private double growth() {
     if (node() instanceof ProjectExec project && keepsSize(list(project.projectList()))) {
       return Math.max(

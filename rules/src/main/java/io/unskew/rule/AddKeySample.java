@@ -17,22 +17,14 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 
 /**
- * Puts a {@link KeySampleExec} under each new stage's exchange that {@link PrepareStages} chose.
+ * Puts a {@link KeySampleExec} under each new stage's exchange that {@link PrepareStages} chose. Only a columnar rule gets a stage together with its exchange.
  */
 public final class AddKeySample extends GuardedRule {
-  private AddKeySample(SparkSession session) {
+  public AddKeySample(SparkSession session) {
     super(session);
   }
 
-  /** This is the only hook that gets a stage together with its exchange. */
-  public static ColumnarRule asColumnarRule(SparkSession session) {
-    return new ColumnarRule() {
-      @Override
-      public Rule<SparkPlan> postColumnarTransitions() {
-        return new AddKeySample(session);
-      }
-    };
-  }
+  
 
   @Override
   SparkPlan rewrite(SparkPlan plan) {

@@ -1,5 +1,11 @@
 package io.unskew.rule;
 
+import io.unskew.cost.FunctionCosts;
+import org.apache.spark.sql.execution.GenerateExec;
+import io.unskew.analysis.SequenceLength;
+import static io.unskew.compat.Scala.optional;
+
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.FunctionTraits;
@@ -51,6 +57,7 @@ public final class PrepareStages extends GuardedRule {
     if (!isStreaming(plan)) {
       PlanTags.FEEDS_EXCHANGE.set(plan, false);
       visit(plan, Optional.empty(), false);
+if (plan.exists(GenerateExec.class::isInstance) && plan.exists(FunctionCosts::isCostly)) { Plans.nodes(plan).forEach(PrepareStages::countElements); }
     }
     return plan;
   }
@@ -82,7 +89,12 @@ public final class PrepareStages extends GuardedRule {
     }
   }
 
-  private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
+  private static void countElements(SparkPlan node) {
+  SequenceLength.of(node).filter(length -> length.source() instanceof ShuffleExchangeExec).ifPresent(length ->
+     length.source().setTagValue(SAMPLE, optional(length.source().getTagValue(SAMPLE)).orElse(SampleWish.KEYS_ONLY).counting(length.value())));
+}
+
+private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
     Stream<Expression> own = orderedBy(node).stream();
     List<Expression> columns =
         Stream.concat(own, above.columns().stream())
@@ -100,7 +112,7 @@ public final class PrepareStages extends GuardedRule {
             || (Plans.isShuffledJoin(node)
                 && node instanceof BaseJoinExec join
                 && Joins.testsExistence(join.joinType())
-                && join.condition().isEmpty()));
+                && join.condition().isEmpty()), Optional.empty());
   }
 
   private static List<Expression> orderedBy(SparkPlan node) {

@@ -16,7 +16,7 @@ class KeySampleTest {
   /** A task of {@code rows} rows, 40% of them hot, that keeps about 16. */
   private static TaskSample task(int mapIndex, int rows) {
     SplittableRandom random = new SplittableRandom(mapIndex);
-    TaskSample sample = new TaskSample(mapIndex, Double.MAX_VALUE, new ExactCounts(0, 0));
+    TaskSample sample = new TaskSample(mapIndex, Double.MAX_VALUE, new ExactCounts(0, 0, 0));
     for (int i = 0; i < rows; i++) {
       double priority = random.nextExponential() / ROW_BYTES;
       if (priority < sample.threshold) {

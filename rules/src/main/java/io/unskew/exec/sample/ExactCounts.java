@@ -19,10 +19,13 @@ public final class ExactCounts implements Serializable {
   /** Empty if not measured. */
   final long[] keys;
 
-  /** The null bits of the first 64 columns, of all rows together. */
+  /** The rows that an explosion will make. Empty if not measured. */
+final long[] elements;
+
+/** The null bits of the first 64 columns, of all rows together. */
   long nullBits;
 
-  public ExactCounts(int byteBuckets, int keyBuckets) {
+  public ExactCounts(int byteBuckets, int keyBuckets, int elementBuckets) { this.elements = new long[elementBuckets];
     this.bytes = new long[byteBuckets];
     this.keys = new long[keyBuckets];
   }
@@ -31,7 +34,8 @@ public final class ExactCounts implements Serializable {
   ExactCounts plus(ExactCounts other) {
     Arrays.setAll(bytes, i -> bytes[i] + other.bytes[i]);
     Arrays.setAll(keys, i -> keys[i] + other.keys[i]);
-    nullBits |= other.nullBits;
+    Arrays.setAll(elements, i -> elements[i] + other.elements[i]);
+nullBits |= other.nullBits;
     return this;
   }
 
@@ -46,4 +50,7 @@ public final class ExactCounts implements Serializable {
   public boolean mayHoldNull(int column) {
     return column >= Long.SIZE || (nullBits >>> column & 1) == 1;
   }
+
+/** 0 if not measured. */
+public double elements(int partition) { return elements.length == 0 ? 0 : elements[partition % elements.length]; }
 }

@@ -1,5 +1,7 @@
 package io.unskew.exec.sample;
 
+import org.jspecify.annotations.Nullable;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -50,8 +52,7 @@ public final class KeySampleExec extends PlanNode {
       int keyCount,
       int partitions,
       boolean measuresBytes,
-      boolean measuresKeys,
-      double firstThreshold)
+      boolean measuresKeys, @Nullable Expression elements, double firstThreshold)
       implements Serializable {}
 
   private final transient Request request;
@@ -79,7 +80,7 @@ public final class KeySampleExec extends PlanNode {
             keys.size(),
             partitions,
             wish.measuresBytes() && partitions > 1,
-            wish.measuresKeys() && !keys.isEmpty(),
+            wish.measuresKeys() && !keys.isEmpty(), wish.elements().map(length -> Exprs.bind(length, input)).orElse(null),
             Settings.of(child.conf()).isOn(Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
     SampleAccumulator accumulator = new SampleAccumulator();
     child.sparkContext().register(accumulator);

@@ -17,7 +17,8 @@ final class PartitionMeter {
   private final int partitions;
   private final UnsafeProjection hash;
   private final @Nullable UnsafeProjection keyOfVaryingSize;
-  private final long[] remembered = new long[REMEMBERED_KEYS];
+  private final @Nullable UnsafeProjection elements;
+private final long[] remembered = new long[REMEMBERED_KEYS];
 
   PartitionMeter(KeySampleExec.Request request, ExactCounts counts) {
     List<Expression> keys = request.columns().subList(0, request.keyCount());
@@ -27,7 +28,9 @@ final class PartitionMeter {
     this.hash = Exprs.projection(List.of(request.hash()), List.of());
     this.keyOfVaryingSize =
         varies && counts.keys.length > 0 ? Exprs.projection(keys, List.of()) : null;
-    Arrays.fill(remembered, Long.MAX_VALUE);
+    Expression length = request.elements();
+this.elements = length == null ? null : Exprs.projection(List.of(length), List.of());
+Arrays.fill(remembered, Long.MAX_VALUE);
   }
 
   void count(UnsafeRow row) {
@@ -36,7 +39,8 @@ final class PartitionMeter {
     if (counts.bytes.length > 0) {
       add(counts.bytes, partition, row.getSizeInBytes());
     }
-    int slot = keyHash & (REMEMBERED_KEYS - 1);
+    if (elements != null) { add(counts.elements, partition, (int) Math.abs(elements.apply(row).getDouble(0))); }
+int slot = keyHash & (REMEMBERED_KEYS - 1);
     if (counts.keys.length > 0 && remembered[slot] != keyHash) {
       remembered[slot] = keyHash;
       int keyBytes = keyOfVaryingSize == null ? 0 : keyOfVaryingSize.apply(row).getSizeInBytes();

@@ -15,7 +15,7 @@ public final class TaskSample implements Externalizable {
   final List<SampledRow> rows = new ArrayList<>();
   int mapIndex;
   double threshold;
-  ExactCounts counts = new ExactCounts(0, 0);
+  ExactCounts counts = new ExactCounts(0, 0, 0);
 
   /** For deserialization. */
   public TaskSample() {}

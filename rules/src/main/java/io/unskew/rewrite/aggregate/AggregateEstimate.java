@@ -1,5 +1,7 @@
 package io.unskew.rewrite.aggregate;
 
+import io.unskew.cost.FunctionCosts;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.FunctionTraits;
@@ -39,8 +41,7 @@ final class AggregateEstimate {
   }
 
   static Estimate of(BaseAggregateExec aggregate, OperatorRewrite child, int shuffleKeys) {
-    Estimate input = child.estimate();
-    boolean manyGroups = aggregate.groupingExpressions().size() > shuffleKeys;
+    Estimate input = FunctionCosts.after((SparkPlan) aggregate, child.estimate()); boolean manyGroups = aggregate.groupingExpressions().size() > shuffleKeys;
     Cost perRow =
         manyGroups
             ? OperatorCosts.MANY_GROUPS

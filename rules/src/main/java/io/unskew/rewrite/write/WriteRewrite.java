@@ -90,20 +90,10 @@ public final class WriteRewrite extends OperatorRewrite {
     if (!target.isRequested()) {
       return Optional.empty();
     }
-    boolean confinesUsersCode =
-        context.inputs().stream()
-                .anyMatch(
-                    input ->
-                        input.stage().shuffle().shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$))
-            && node()
-                .exists(
-                    below -> Plans.hasExpression(below, UserDefinedExpression.class::isInstance));
     return Refusal.first(
         context.checkOn(Settings.WRITE),
         target.writer().keepsLayout().map(why -> new Refusal(Reason.ONE_FILE_A_VALUE, why)),
-        Refusal.when(estimate().partitions() == 1, Reason.ONE_FILE_A_VALUE, "a single partition"),
-        Refusal.when(
-            confinesUsersCode, Reason.ONE_FILE_A_VALUE, "repartition(n) around a user's function"));
+        Refusal.when(estimate().partitions() == 1, Reason.ONE_FILE_A_VALUE, "a single partition"));
   }
 
   @Override

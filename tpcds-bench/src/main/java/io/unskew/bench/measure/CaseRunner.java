@@ -1,5 +1,9 @@
 package io.unskew.bench.measure;
 
+import java.io.File;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.catalyst.TableIdentifier;
+
 import io.unskew.bench.suite.Case;
 import io.unskew.bench.suite.Query;
 import io.unskew.bench.suite.TableStore;
@@ -167,6 +171,8 @@ public final class CaseRunner {
     String written = entrant.query.written();
     if (written != null) {
       TableStore.forget(spark, written);
+// Another arm's session has left its files in the same place.
+FileUtils.deleteDirectory(new File(spark.sessionState().catalog().defaultTablePath(new TableIdentifier(written))));
     }
     entrant.query.setup().forEach(spark::sql);
     if (written != null) {

@@ -1,0 +1,76 @@
+package io.unskew.cost;
+
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import java.util.ArrayList;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import io.unskew.compat.Plans;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+
+import static io.unskew.compat.Scala.list;
+import org.apache.spark.sql.catalyst.expressions.PythonFuncExpression;
+import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.execution.CoGroupExec;
+import org.apache.spark.sql.execution.MapGroupsExec;
+import org.apache.spark.sql.execution.MapElementsExec;
+import java.io.Serializable;
+
+/** The functions of a user's that an operator calls, without those whose code is trivial. */
+public final class UserCode {
+  private static final TreeNodeTag<List<Call>> CACHED = new TreeNodeTag<>("unskew.userCode");
+  private static final Pattern GROUP_OPERATOR = Pattern.compile(
+      "MapGroups|CoGroup|FlatMap(Co)?GroupsIn(Pandas|Arrow)|(Aggregate|Window)InPandas|Arrow(Aggregate|Window)Python");
+
+  /** A function, and a guess at what it takes for a row. */
+  record Call(String name, double nanos) implements Serializable {}
+
+  private UserCode() {}
+
+  /** Whether the operator hands whole groups to a user's function. */
+  public static boolean takesGroups(SparkPlan node) {
+    return GROUP_OPERATOR.matcher(node.nodeName()).matches();
+  }
+
+  /** Such a function may be slow, or call a service. */
+  public static boolean isCalledBy(SparkPlan node) {
+    return !callsOf(node).isEmpty();
+  }
+
+  static List<Call> callsOf(SparkPlan node) {
+    boolean mayCall = lambdaOf(node).isPresent() || Plans.hasExpression(node, UserDefinedExpression.class::isInstance);
+    return mayCall ? Plans.tagged(node, CACHED, () -> find(node)) : List.of();
+  }
+
+  private static List<Call> find(SparkPlan node) {
+    List<Call> calls = new ArrayList<>();
+    lambdaOf(node).filter(lambda -> !JvmCode.isTrivial(lambda)).ifPresent(lambda -> calls.add(new Call(node.nodeName(), OperatorCosts.JVM_FUNCTION)));
+    list(node.expressions()).forEach(expression -> find(expression, calls));
+    return calls;
+  }
+
+  private static void find(Expression expression, List<Call> calls) {
+    if (expression instanceof PythonFuncExpression python) {
+      if (!PythonCode.isTrivial(python.func())) {
+        calls.add(new Call(python.name(), OperatorCosts.PYTHON_FUNCTION));
+      }
+    } else if (expression instanceof UserDefinedExpression function
+        && !(expression instanceof AggregateFunction)
+        && !(expression instanceof ScalaUDF udf && JvmCode.isTrivial(udf.function()))) {
+      calls.add(new Call(function.name(), OperatorCosts.JVM_FUNCTION));
+    }
+    list(expression.children()).forEach(child -> find(child, calls));
+  }
+
+  private static Optional<Object> lambdaOf(SparkPlan node) {
+    if (node instanceof MapElementsExec map) {
+      return Optional.of(map.func());
+    } else if (node instanceof MapGroupsExec groups) {
+      return Optional.of(groups.func());
+    }
+    return node instanceof CoGroupExec groups ? Optional.of(groups.func()) : Optional.empty();
+  }
+}
