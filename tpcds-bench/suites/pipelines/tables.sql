@@ -22,3 +22,6 @@ CREATE TABLE profiles USING parquet AS
 SELECT id + 1000 AS profile_id, id AS user_id, md5(CAST(-id AS STRING)) AS city
 FROM range(0, ${rows} DIV 10, 1, 16) WHERE id % 7 <> 3;
 
+-- One file that cannot be split.
+CREATE TABLE gzip_lines USING text OPTIONS (compression 'gzip') AS
+SELECT hex(xxhash64(id)) AS line FROM range(0, ${rows} DIV 10, 1, 1);

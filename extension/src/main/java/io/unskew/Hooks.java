@@ -1,10 +1,5 @@
 package io.unskew;
 
-import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.execution.SparkPlan;
-import io.unskew.rule.SpreadCostlyWork;
-import org.apache.spark.sql.execution.ColumnarRule;
-
 import io.unskew.compat.SparkVersions;
 import io.unskew.config.Settings;
 import io.unskew.report.ReportFunction;
@@ -13,9 +8,13 @@ import io.unskew.rule.AddKeySample;
 import io.unskew.rule.PrepareStages;
 import io.unskew.rule.SplitHotPartitions;
 import io.unskew.rule.SplitLastStage;
+import io.unskew.rule.SpreadCostlyWork;
 import io.unskew.rule.TagRequestedLayout;
 import io.unskew.rule.TagWhilePlanning;
 import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.ColumnarRule;
+import org.apache.spark.sql.execution.SparkPlan;
 
 /**
  * Wires the rules. Spark calls them in this order:
@@ -48,10 +47,16 @@ final class Hooks {
           // Spark has no hook for a new session, but builds the columnar rules with each.
           UnskewTab.attach(session.sparkContext());
           return new ColumnarRule() {
- @Override public Rule<SparkPlan> preColumnarTransitions() { return new SpreadCostlyWork(session); }
+            @Override
+            public Rule<SparkPlan> preColumnarTransitions() {
+              return new SpreadCostlyWork(session);
+            }
 
- @Override public Rule<SparkPlan> postColumnarTransitions() { return new AddKeySample(session); }
-};
+            @Override
+            public Rule<SparkPlan> postColumnarTransitions() {
+              return new AddKeySample(session);
+            }
+          };
         });
     ReportFunction.inject(extensions);
   }

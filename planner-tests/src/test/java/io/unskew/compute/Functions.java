@@ -1,10 +1,9 @@
 package io.unskew.compute;
 
-import org.apache.spark.sql.types.DataTypes;
 import io.unskew.testing.Sessions;
-
-import org.apache.spark.sql.api.java.UDF1;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 
 /** Functions of a user's, for the tests. */
 final class Functions {
@@ -14,10 +13,11 @@ final class Functions {
   private Functions() {}
 
   static void register() {
-    Sessions.inBoth(s -> {
-      s.udf().register("costly", (UDF1<Long, Long>) Functions::costly, DataTypes.LongType);
-      s.udf().register("trivial", (UDF1<Long, Long>) n -> n + 1, DataTypes.LongType);
-    });
+    Sessions.inBoth(
+        s -> {
+          s.udf().register("costly", (UDF1<Long, Long>) Functions::costly, DataTypes.LongType);
+          s.udf().register("trivial", (UDF1<Long, Long>) n -> n + 1, DataTypes.LongType);
+        });
   }
 
   static long costly(long n) {

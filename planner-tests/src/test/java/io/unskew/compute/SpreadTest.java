@@ -1,25 +1,24 @@
 package io.unskew.compute;
 
-import io.unskew.testing.Comparison;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.apache.spark.sql.Dataset;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.unskew.decision.Reason;
-import org.apache.spark.sql.Row;
-import io.unskew.testing.Sessions;
-import org.apache.spark.sql.SparkSession;
-import io.unskew.decision.Technique;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.apache.spark.sql.functions.expr;
+import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.BeforeAll;
-import org.apache.spark.api.java.function.MapFunction;
-import org.apache.spark.sql.Encoders;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Technique;
+import io.unskew.testing.Comparison;
+import io.unskew.testing.Sessions;
 import java.nio.file.Path;
-import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Costly work on uneven inputs, with default settings on 64 slots. */
 class SpreadTest {
@@ -31,12 +30,23 @@ class SpreadTest {
   static void createInputs() {
     Functions.register();
     SparkSession plain = Sessions.plain();
-    plain.range(0, ROWS, 1, 1).selectExpr("xxhash64(id) % 1000000 AS id").write().option("compression", "gzip").csv(path("gzip"));
-    plain.range(0, 10L * ROWS, 1, 10).selectExpr("id", "IF(id = 777, 300000, 1) AS n", "array_repeat(id, IF(id = 777, 300000, 1)) AS a").write().parquet(path("files"));
-    Sessions.inBoth(s -> {
-      s.read().schema("id long").csv(path("gzip")).createOrReplaceTempView("gzip");
-      s.read().parquet(path("files")).createOrReplaceTempView("files");
-    });
+    plain
+        .range(0, ROWS, 1, 1)
+        .selectExpr("xxhash64(id) % 1000000 AS id")
+        .write()
+        .option("compression", "gzip")
+        .csv(path("gzip"));
+    plain
+        .range(0, 10L * ROWS, 1, 10)
+        .selectExpr(
+            "id", "IF(id = 777, 300000, 1) AS n", "array_repeat(id, IF(id = 777, 300000, 1)) AS a")
+        .write()
+        .parquet(path("files"));
+    Sessions.inBoth(
+        s -> {
+          s.read().schema("id long").csv(path("gzip")).createOrReplaceTempView("gzip");
+          s.read().parquet(path("files")).createOrReplaceTempView("files");
+        });
   }
 
   private static String path(String name) {
@@ -44,7 +54,10 @@ class SpreadTest {
   }
 
   private static Comparison byDefault(Comparison query) {
-    return query.with("spark.unskew.force", false).with("spark.sql.autoBroadcastJoinThreshold", "10m").inOrder();
+    return query
+        .with("spark.unskew.force", false)
+        .with("spark.sql.autoBroadcastJoinThreshold", "10m")
+        .inOrder();
   }
 
   private static Comparison byDefault(String sql) {
@@ -52,18 +65,21 @@ class SpreadTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', quoteCharacter = '"', value = {
-    "SELECT id, costly(id) FROM gzip | costly, the uneven input Scan csv",
-    "SELECT id FROM gzip WHERE costly(id) % 3 = 0 | costly",
-    "SELECT costly(id) % 7, count(*), max(id) FROM gzip GROUP BY 1 | costly",
-    "SELECT sum(costly(id) / 7D) FROM (SELECT id FROM gzip WHERE costly(id) > 5) | costly",
-    "SELECT left(sha2(repeat(string(id), 700), 256), 4) FROM gzip | sha2",
-    "SELECT costly(id) FROM files WHERE id < 60000 | the uneven input Scan parquet",
-    "SELECT max(costly(i)) FROM files LATERAL VIEW explode(sequence(1L, n)) AS i | explode",
-    "SELECT max(costly(i + p)) FROM files LATERAL VIEW posexplode(a) AS p, i | posexplode",
-    "SELECT costly(id) FROM range(0, 60000, 1, 2) | Range",
-    "SELECT g.id, r.id FROM gzip g JOIN range(100) r ON levenshtein(string(g.id), string(r.id * 999)) < 2 | levenshtein, a nested-loop join"
-  })
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "SELECT id, costly(id) FROM gzip | costly, the uneven input Scan csv",
+        "SELECT id FROM gzip WHERE costly(id) % 3 = 0 | costly",
+        "SELECT costly(id) % 7, count(*), max(id) FROM gzip GROUP BY 1 | costly",
+        "SELECT sum(costly(id) / 7D) FROM (SELECT id FROM gzip WHERE costly(id) > 5) | costly",
+        "SELECT left(sha2(repeat(string(id), 700), 256), 4) FROM gzip | sha2",
+        "SELECT costly(id) FROM files WHERE id < 60000 | the uneven input Scan parquet",
+        "SELECT max(costly(i)) FROM files LATERAL VIEW explode(sequence(1L, n)) AS i | explode",
+        "SELECT max(costly(i + p)) FROM files LATERAL VIEW posexplode(a) AS p, i | posexplode",
+        "SELECT costly(id) FROM range(0, 60000, 1, 2) | Range",
+        "SELECT g.id, r.id FROM gzip g JOIN range(100) r ON levenshtein(string(g.id), string(r.id * 999)) < 2 | levenshtein, a nested-loop join"
+      })
   void givesTheSameRowsInTheSameOrderAndNamesTheCause(String sql, String cause) {
     assertThat(byDefault(sql).isRewritten(Technique.SPREAD_ROWS).decisions())
         .anyMatch(made -> made.isApplied() && made.explanation().contains(cause));
@@ -71,27 +87,46 @@ class SpreadTest {
 
   @Test
   void spreadsASequenceAsLongAsAHotGroup() {
-    byDefault("SELECT k, costly(i) FROM (SELECT IF(id % 5 < 3, -1, id % 3000) AS k, count(*) AS n FROM range(0, 100000, 1, 4) GROUP BY 1) LATERAL VIEW explode(sequence(1, n)) AS i")
-        .with("spark.sql.shuffle.partitions", 20).with("spark.sql.adaptive.coalescePartitions.enabled", false)
+    byDefault(
+            "SELECT k, costly(i) FROM (SELECT IF(id % 5 < 3, -1, id % 3000) AS k, count(*) AS n FROM range(0, 100000, 1, 4) GROUP BY 1) LATERAL VIEW explode(sequence(1, n)) AS i")
+        .with("spark.sql.shuffle.partitions", 20)
+        .with("spark.sql.adaptive.coalescePartitions.enabled", false)
         .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 2, 15, 16, 17, 1023, 1024, 1025, 2049, 4999})
+  @ValueSource(ints = {1, 2, 511, 512, 513, 65536, 65537, 140001})
   void losesNoRowAtTheEndsOfBlocks(int rows) {
-    Comparison.of("SELECT id, costly(id) FROM range(0, %d, 1, 1)".formatted(rows)).with("spark.unskew.forcedSplits", 7).inOrder().isRewritten(Technique.SPREAD_ROWS);
+    Comparison.of(
+            "SELECT count(*), sum(xxhash64(id, n) %% 999) FROM (SELECT id, monotonically_increasing_id() AS n FROM range(0, %d, 1, 1) WHERE costly(id) >= 0)"
+                .formatted(rows))
+        .with("spark.unskew.forcedSplits", 7)
+        .inOrder()
+        .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"JOIN", "LEFT JOIN", "LEFT SEMI JOIN", "LEFT ANTI JOIN"})
   void spreadsTheStreamedSideOfANestedLoop(String join) {
-    Comparison.of("SELECT /*+ BROADCAST(r) */ * FROM range(0, 500, 1, 3) l " + join + " range(9) r ON costly(l.id + r.id) % 11 = 0").inOrder().isRewritten(Technique.SPREAD_ROWS);
+    Comparison.of(
+            "SELECT /*+ BROADCAST(r) */ * FROM range(0, 500, 1, 3) l "
+                + join
+                + " range(9) r ON costly(l.id + r.id) % 11 = 0")
+        .inOrder()
+        .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"RIGHT JOIN", "FULL JOIN"})
   void leavesANestedLoopThatKeepsUnmatchedBroadcastRows(String join) {
-    assertThat(Comparison.of("SELECT /*+ BROADCAST(r) */ * FROM range(0, 50, 1, 3) l " + join + " range(9) r ON costly(l.id + r.id) % 101 = 0").compare().decisions()).isEmpty();
+    assertThat(
+            Comparison.of(
+                    "SELECT /*+ BROADCAST(r) */ * FROM range(0, 50, 1, 3) l "
+                        + join
+                        + " range(9) r ON costly(l.id + r.id) % 101 = 0")
+                .compare()
+                .decisions())
+        .isEmpty();
   }
 
   @Test
@@ -104,55 +139,92 @@ class SpreadTest {
   @Test
   void doesNotCallItForRowsThatAJoinDrops() {
     Functions.CALLS.set(0);
-    Comparison.of("SELECT /*+ BROADCAST(r) */ c FROM (SELECT id, costly(id) AS c FROM range(0, 900, 1, 1)) JOIN range(10) r USING (id)").isRewritten();
+    Comparison.of(
+            "SELECT /*+ BROADCAST(r) */ c FROM (SELECT id, costly(id) AS c FROM range(0, 900, 1, 1)) JOIN range(10) r USING (id)")
+        .isRewritten();
     assertThat(Functions.CALLS).hasValue(20);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"rand(7)", "monotonically_increasing_id()", "spark_partition_id()"})
   void keepsWhatDependsOnTheTaskBeforeAndAfter(String function) {
-    Comparison.of(s -> s.range(0, 999, 1, 3).withColumn("before", expr(function)).where("costly(id) % 2 = 0 OR before < 0").withColumn("after", expr(function))).inOrder().isRewritten(Technique.SPREAD_ROWS);
+    Comparison.of(
+            s ->
+                s.range(0, 999, 1, 3)
+                    .withColumn("before", expr(function))
+                    .where("costly(id) % 2 = 0 OR before < 0")
+                    .withColumn("after", expr(function)))
+        .inOrder()
+        .isRewritten(Technique.SPREAD_ROWS);
     byDefault("SELECT costly(id), " + function + " FROM gzip").isDeclined(Reason.NON_DETERMINISTIC);
   }
 
   @Test
   void keepsTheNameOfTheFile() {
-    byDefault("SELECT input_file_name() FROM gzip WHERE costly(id) % 9 = 0").isDeclined(Reason.NON_DETERMINISTIC);
+    byDefault("SELECT input_file_name() FROM gzip WHERE costly(id) % 9 = 0")
+        .isDeclined(Reason.NON_DETERMINISTIC);
   }
 
   @Test
   void spreadsATypedMap() {
-    byDefault(Comparison.of(s -> s.table("gzip").map((MapFunction<Row, Long>) row -> Functions.costly(row.getLong(0)), Encoders.LONG()).toDF())).isRewritten(Technique.SPREAD_ROWS);
+    byDefault(
+            Comparison.of(
+                s ->
+                    s.table("gzip")
+                        .map(
+                            (MapFunction<Row, Long>) row -> Functions.costly(row.getLong(0)),
+                            Encoders.LONG())
+                        .toDF()))
+        .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @Test
   void spreadsALopsidedCache() {
-    byDefault(Comparison.of(s -> {
-      Dataset<Row> cached = s.range(0, 20L * ROWS, 1, 20).where("id < 60000 OR id % 1000 = 0").toDF().cache();
-      cached.count();
-      return cached.selectExpr("costly(id)");
-    })).isRewritten(Technique.SPREAD_ROWS);
+    byDefault(
+            Comparison.of(
+                s -> {
+                  Dataset<Row> cached =
+                      s.range(0, 20L * ROWS, 1, 20)
+                          .where("id < 60000 OR id % 1000 = 0")
+                          .toDF()
+                          .cache();
+                  cached.count();
+                  return cached.selectExpr("costly(id)");
+                }))
+        .isRewritten(Technique.SPREAD_ROWS);
     Sessions.plain().catalog().clearCache();
   }
 
   @Test
   void writesTheSameFiles() {
-    byDefault(Comparison.of(s -> {
-      s.sql("SELECT id, costly(id) AS c FROM gzip").write().mode("overwrite").parquet(path("out"));
-      assertThat(s.read().parquet(path("out")).inputFiles()).hasSize(1);
-      return s.read().parquet(path("out"));
-    })).isRewritten(Technique.SPREAD_ROWS);
+    byDefault(
+            Comparison.of(
+                s -> {
+                  s.sql("SELECT id, costly(id) AS c FROM gzip")
+                      .write()
+                      .mode("overwrite")
+                      .parquet(path("out"));
+                  assertThat(s.read().parquet(path("out")).inputFiles()).hasSize(1);
+                  return s.read().parquet(path("out"));
+                }))
+        .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @Test
   void worksAheadOfACoalesce() {
-    byDefault("SELECT /*+ COALESCE(1) */ left(sha2(repeat(string(id), 900), 256), 4) FROM range(0, 64000, 1, 64)").isRewritten(Technique.AHEAD_OF_COALESCE);
-    Comparison.of("SELECT /*+ COALESCE(1) */ id, rank() OVER (PARTITION BY k ORDER BY id) FROM facts").with("spark.sql.adaptive.coalescePartitions.enabled", false).isRewritten(Technique.AHEAD_OF_COALESCE, Technique.ORDER_RANGES);
+    byDefault(
+            "SELECT /*+ COALESCE(1) */ left(sha2(repeat(string(id), 900), 256), 4) FROM range(0, 64000, 1, 64)")
+        .isRewritten(Technique.AHEAD_OF_COALESCE);
+    Comparison.of(
+            "SELECT /*+ COALESCE(1) */ id, rank() OVER (PARTITION BY k ORDER BY id) FROM facts")
+        .with("spark.sql.adaptive.coalescePartitions.enabled", false)
+        .isRewritten(Technique.AHEAD_OF_COALESCE, Technique.ORDER_RANGES);
   }
 
   @Test
   void keepsAUsersFunctionWithinACoalesce() {
-    byDefault("SELECT /*+ COALESCE(1) */ id FROM range(0, 64000, 1, 8) WHERE costly(id) = 5").isDeclined(Reason.CONFINED);
+    byDefault("SELECT /*+ COALESCE(1) */ id FROM range(0, 64000, 1, 8) WHERE costly(id) = 5")
+        .isDeclined(Reason.CONFINED);
   }
 
   @Test
@@ -164,24 +236,27 @@ class SpreadTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {
-    "SELECT trivial(id), md5(string(id)) FROM gzip",
-    "SELECT max(costly(id)) FROM files",
-    "SELECT max(costly(id)) FROM files WHERE id % 10 = 0",
-    "SELECT max(costly(i)) FROM files LATERAL VIEW explode(sequence(1L, least(n, 2))) AS i",
-    "SELECT max(trivial(i)) FROM files LATERAL VIEW explode(a) AS i",
-    "SELECT costly(id) FROM range(0, 50, 1, 1)",
-    "SELECT /*+ COALESCE(1) */ id + 1 FROM files WHERE id % 100 = 0",
-    "SELECT sum(a.id * 0.5D) FROM gzip a JOIN range(200) b ON a.id < b.id"
-  })
+  @ValueSource(
+      strings = {
+        "SELECT trivial(id), md5(string(id)) FROM gzip",
+        "SELECT max(costly(id)) FROM files",
+        "SELECT max(costly(id)) FROM files WHERE id % 10 = 0",
+        "SELECT max(costly(i)) FROM files LATERAL VIEW explode(sequence(1L, least(n, 2))) AS i",
+        "SELECT max(trivial(i)) FROM files LATERAL VIEW explode(a) AS i",
+        "SELECT costly(id) FROM range(0, 50, 1, 1)",
+        "SELECT /*+ COALESCE(1) */ id + 1 FROM files WHERE id % 100 = 0",
+        "SELECT sum(a.id * 0.5D) FROM gzip a JOIN range(200) b ON a.id < b.id"
+      })
   void leavesCheapAndEvenWorkAlone(String sql) {
-    assertThat(byDefault(sql).with("spark.sql.files.openCostInBytes", "64m").compare().plan()).doesNotContain("Unskew");
+    assertThat(byDefault(sql).with("spark.sql.files.openCostInBytes", "64m").compare().plan())
+        .doesNotContain("Unskew");
   }
 
   @Test
   void theSwitchAndADryRunChangeNothing() {
     String sql = "SELECT costly(id) FROM gzip";
-    assertThat(byDefault(sql).with("spark.unskew.compute.enabled", false).compare().decisions()).isEmpty();
+    assertThat(byDefault(sql).with("spark.unskew.compute.enabled", false).compare().decisions())
+        .isEmpty();
     byDefault(sql).with("spark.unskew.dryRun", true).isDeclined(Reason.DRY_RUN);
   }
 }

@@ -28,7 +28,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class DividedWriteTest {
   /** Most values of s are 'hot'. Forty rare ones are in every map task. */
-  private static final String ROWS = "SELECT IF(id % 4 > 0, 'hot', concat('s', id % 41)) AS s, id, pmod(xxhash64(id), 300) AS v FROM range(0, 1600, 1, 4)";
+  private static final String ROWS =
+      "SELECT IF(id % 4 > 0, 'hot', concat('s', id % 41)) AS s, id, pmod(xxhash64(id), 300) AS v FROM range(0, 1600, 1, 4)";
 
   @TempDir Path folder;
 
@@ -37,11 +38,13 @@ class DividedWriteTest {
       UnaryOperator<Dataset<Row>> layout,
       UnaryOperator<DataFrameWriter<Row>> options) {
     return Comparison.of(
-        s -> {
-          options
-              .apply(layout.apply(s.sql(ROWS)).write().mode("overwrite").format(format))
-              .save(folder.toString());
-          return read(s, format); }).with("spark.sql.shuffle.partitions", 2);
+            s -> {
+              options
+                  .apply(layout.apply(s.sql(ROWS)).write().mode("overwrite").format(format))
+                  .save(folder.toString());
+              return read(s, format);
+            })
+        .with("spark.sql.shuffle.partitions", 2);
   }
 
   private Dataset<Row> read(SparkSession session, String format) {
@@ -120,21 +123,29 @@ class DividedWriteTest {
             "parquet",
             rows ->
                 byKey(rows).selectExpr("s", "id", "sum(v) OVER (PARTITION BY s ORDER BY id) AS v"),
-            write -> write.partitionBy("s")) .isRewritten(Technique.ORDER_RANGES); assertThat(filesByValue("parquet").get("hot")).hasSizeGreaterThan(2);
+            write -> write.partitionBy("s"))
+        .isRewritten(Technique.ORDER_RANGES);
+    assertThat(filesByValue("parquet").get("hot")).hasSizeGreaterThan(2);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"csv", "json"})
   void textKeepsOneFileAValueAndItsSortIsStillParallel(String format) {
-writing(format, rows -> byKey(rows).sortWithinPartitions("s", "v"), write -> write.partitionBy("s"))
-  .isDeclined(Reason.ONE_FILE_A_VALUE).isRewritten(Technique.RESTORED_LAYOUT);
-assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
+    writing(
+            format,
+            rows -> byKey(rows).sortWithinPartitions("s", "v"),
+            write -> write.partitionBy("s"))
+        .isDeclined(Reason.ONE_FILE_A_VALUE)
+        .isRewritten(Technique.RESTORED_LAYOUT);
+    assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
 
-writing(format, rows -> rows.orderBy("s"), write -> write.partitionBy("s")).isDeclined(Reason.ONE_FILE_A_VALUE);
-assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
-}
+    writing(format, rows -> rows.orderBy("s"), write -> write.partitionBy("s"))
+        .isDeclined(Reason.ONE_FILE_A_VALUE);
+    assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
+  }
 
-@Test void aSingleFileStaysOne() {
+  @Test
+  void aSingleFileStaysOne() {
     for (UnaryOperator<Dataset<Row>> layout :
         List.<UnaryOperator<Dataset<Row>>>of(
             rows -> rows.repartition(1),

@@ -1,9 +1,8 @@
 package io.unskew.write;
 
-import io.unskew.decision.Reason;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Jobs;
@@ -77,8 +76,7 @@ class OrderByTest {
     Comparison.of(
             s ->
                 s.sql("SELECT s FROM facts ORDER BY s")
-                    .selectExpr("s", "spark_partition_id() AS p")
-                    )
+                    .selectExpr("s", "spark_partition_id() AS p"))
         .isDeclined(Reason.ORDER_RELIED_ON);
   }
 

@@ -1,10 +1,8 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
-import io.unskew.cost.UserCode;
-
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
+import io.unskew.cost.UserCode;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
 import java.util.EnumSet;
@@ -28,6 +26,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.datasources.WriteFilesExec;
+import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
 import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
@@ -63,9 +62,11 @@ public record DownstreamNeeds(
     REQUIRED_ORDER,
     /** Consecutive pieces will not do for one sorted partition. */
     ONE_SORTED_PARTITION,
-    /** A result depends on each row's task and its place there, as that of {@code rand(seed)} does. */
-POSITIONS,
-/** The order of the rows decides a result, here or in a later stage. */
+    /**
+     * A result depends on each row's task and its place there, as that of {@code rand(seed)} does.
+     */
+    POSITIONS,
+    /** The order of the rows decides a result, here or in a later stage. */
     TIE_ORDER
   }
 
@@ -167,7 +168,7 @@ POSITIONS,
             || isOrderedAsWhole(node));
     set(below, Need.ONE_SORTED_PARTITION, has(Need.ONE_SORTED_PARTITION) || wantsOnePartition);
     set(below, Need.POSITIONS, has(Need.POSITIONS) || Plans.seesPositions(node));
-set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORDER)));
+    set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORDER)));
     return new DownstreamNeeds(
         below,
         limit.below(node),
@@ -212,14 +213,25 @@ set(below, Need.TIE_ORDER, OrderSensitivity.isPickedBelow(node, has(Need.TIE_ORD
             "while the query was planned"));
   }
 
-  /** Refuses if more tasks than the query allows would call a user's function, which may call a service. */
-public Optional<Refusal> checkConfined(SparkPlan region) {
-  boolean isLimited = sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE
-     || region.exists(node -> node instanceof CoalesceExec || (node instanceof ShuffleQueryStageExec stage && stage.shuffle().shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$)));
-  return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
-}
+  /**
+   * Refuses if more tasks than the query allows would call a user's function, which may call a
+   * service.
+   */
+  public Optional<Refusal> checkConfined(SparkPlan region) {
+    boolean isLimited =
+        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE
+            || region.exists(
+                node ->
+                    node instanceof CoalesceExec
+                        || (node instanceof ShuffleQueryStageExec stage
+                            && stage
+                                .shuffle()
+                                .shuffleOrigin()
+                                .equals(REPARTITION_BY_NUM$.MODULE$)));
+    return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
+  }
 
-/** Whether the query lays these rows out by a key, and a consumer can tell. */
+  /** Whether the query lays these rows out by a key, and a consumer can tell. */
   public boolean seesRepartition(SparkPlan node) {
     if (!has(Need.CLUSTERING)) {
       return false;

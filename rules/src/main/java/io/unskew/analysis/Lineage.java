@@ -1,7 +1,5 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.catalyst.expressions.CreateArray;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Exprs;
@@ -23,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.Concat;
 import org.apache.spark.sql.catalyst.expressions.ConcatWs;
+import org.apache.spark.sql.catalyst.expressions.CreateArray;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.Empty2Null;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -66,7 +65,8 @@ public final class Lineage {
           LeafExpression.class,
           Cast.class,
           GetStructField.class,
-          CreateNamedStruct.class, CreateArray.class,
+          CreateNamedStruct.class,
+          CreateArray.class,
           Coalesce.class,
           If.class,
           CaseWhen.class,

@@ -1,26 +1,25 @@
 package io.unskew.analysis;
 
-import java.util.Arrays;
-import java.util.Comparator;
+import static io.unskew.compat.Scala.list;
+
 import io.unskew.compat.Exprs;
-import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.InternalRow;
+import io.unskew.compat.Scala;
 import io.unskew.exec.sample.KeySample;
 import io.unskew.exec.sample.KeySampleExec;
+import io.unskew.exec.sample.SampledRow;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
-import io.unskew.exec.sample.SampledRow;
-import io.unskew.compat.Scala;
-import scala.Tuple2;
-
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.apache.spark.RangePartitioner$;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import scala.Tuple2;
 import scala.collection.mutable.ArrayBuffer;
 import scala.math.Ordering$;
-import java.util.TreeMap;
-import java.util.Objects;
-import static io.unskew.compat.Scala.list;
 
 /**
  * Guesses the partitions that a shuffle by range has given to the sampled rows. Spark does not show
@@ -41,17 +40,30 @@ final class RangeGuess {
     List<KeySample.Weighted> sample = sampler.sample().rows();
     ArrayBuffer<Tuple2<InternalRow, Object>> points = new ArrayBuffer<>();
     for (KeySample.Weighted row : sample) {
-      sampler.values(row.row()).ifPresent(values -> points.$plus$eq(new Tuple2<>(values, (float) row.weight())));
+      sampler
+          .values(row.row())
+          .ifPresent(values -> points.$plus$eq(new Tuple2<>(values, (float) row.weight())));
     }
     int wanted = ranges.numPartitions();
-    this.bounds = (InternalRow[]) RangePartitioner$.MODULE$.determineBounds(
-        points, wanted, Ordering$.MODULE$.comparatorToOrdering(order), Scala.classTag(InternalRow.class));
+    this.bounds =
+        (InternalRow[])
+            RangePartitioner$.MODULE$.determineBounds(
+                points,
+                wanted,
+                Ordering$.MODULE$.comparatorToOrdering(order),
+                Scala.classTag(InternalRow.class));
 
     double rows = sample.stream().mapToDouble(KeySample.Weighted::weight).sum();
     double sparksSample = (double) sampler.conf().rangeExchangeSampleSizePerPartition() * wanted;
     // Three standard errors of the two samples, in partitions.
-    int reach = (int) Math.round(
-        1.5 * wanted * Math.sqrt(Math.max(0, 1 / sparksSample - 1 / rows) + Math.max(0, 1.0 / sample.size() - 1 / rows)));
+    int reach =
+        (int)
+            Math.round(
+                1.5
+                    * wanted
+                    * Math.sqrt(
+                        Math.max(0, 1 / sparksSample - 1 / rows)
+                            + Math.max(0, 1.0 / sample.size() - 1 / rows)));
     sampler.sample().keys().values().stream()
         .filter(count -> count.isCertain() && count.rows() > 2 * rows / wanted)
         .sorted(Comparator.comparingDouble(count -> -count.rows()))
@@ -61,8 +73,12 @@ final class RangeGuess {
 
   /** A heavy value is in the largest partition near its place in the order. */
   private void place(InternalRow value, int reach) {
-    int first = Optional.ofNullable(heavy.lowerEntry(value)).map(before -> before.getValue() + 1).orElse(0);
-    int end = Optional.ofNullable(heavy.higherEntry(value)).map(Map.Entry::getValue).orElse(blockBytes.length);
+    int first =
+        Optional.ofNullable(heavy.lowerEntry(value)).map(before -> before.getValue() + 1).orElse(0);
+    int end =
+        Optional.ofNullable(heavy.higherEntry(value))
+            .map(Map.Entry::getValue)
+            .orElse(blockBytes.length);
     int near = byBounds(value);
     IntStream.range(Math.max(first, near - reach), Math.min(end, near + reach + 1))
         .boxed()

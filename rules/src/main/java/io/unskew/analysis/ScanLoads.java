@@ -1,27 +1,27 @@
 package io.unskew.analysis;
 
-import java.util.Arrays;
-import java.util.Collections;
-import io.unskew.cost.Estimate;
-import org.apache.spark.sql.execution.FileSourceScanExec;
-import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
-import java.util.List;
-import java.util.Optional;
-import org.apache.spark.sql.catalyst.expressions.PlanExpression;
-import io.unskew.compat.Plans;
-import org.apache.spark.rdd.RDD;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.sql.execution.SparkPlan;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.optional;
-import org.apache.spark.sql.execution.datasources.FileScanRDD;
-import org.apache.spark.sql.execution.datasources.FilePartition;
-import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
+
+import io.unskew.compat.Plans;
+import io.unskew.cost.Estimate;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.RangeExec;
 import org.apache.spark.sql.execution.RowDataSourceScanExec;
-import org.apache.spark.storage.RDDBlockId;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.columnar.CachedRDDBuilder;
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
+import org.apache.spark.sql.execution.datasources.FilePartition;
+import org.apache.spark.sql.execution.datasources.FileScanRDD;
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
+import org.apache.spark.storage.RDDBlockId;
 
 /** What each task of a scan will read, as far as the driver can tell without a job. */
 public final class ScanLoads {
@@ -48,7 +48,9 @@ public final class ScanLoads {
     } else if (scan instanceof RowDataSourceScanExec table) {
       return even(scan, table.rdd().getNumPartitions(), statedRows(scan));
     }
-    return scan instanceof BatchScanExec table ? even(scan, table.inputPartitions().size(), statedRows(scan)) : List.of();
+    return scan instanceof BatchScanExec table
+        ? even(scan, table.inputPartitions().size(), statedRows(scan))
+        : List.of();
   }
 
   private static double statedRows(SparkPlan scan) {
@@ -64,7 +66,8 @@ public final class ScanLoads {
   }
 
   private static List<TaskLoad> even(SparkPlan scan, int tasks, double rows) {
-    return Collections.nCopies(tasks, TaskLoad.of(rows, rows * rowBytes(scan), 0).times(1.0 / tasks));
+    return Collections.nCopies(
+        tasks, TaskLoad.of(rows, rows * rowBytes(scan), 0).times(1.0 / tasks));
   }
 
   private static List<TaskLoad> ofFiles(FileSourceScanExec scan, Optional<SparkPlan> explosion) {
@@ -72,14 +75,26 @@ public final class ScanLoads {
     if (Plans.hasExpression(scan, PlanExpression.class::isInstance)) {
       return List.of();
     }
-    // A copy lists them, since a scan reports its files only once, and the query may not have begun.
+    // A copy lists them, since a scan reports its files only once, and the query may not have
+    // begun.
     FileScanRDD rows = (FileScanRDD) ((FileSourceScanExec) Plans.copy(scan, List.of())).inputRDD();
     List<FilePartition> tasks = list(rows.filePartitions());
     double storedRowBytes = Long.BYTES + scan.relation().dataSchema().defaultSize();
-    return ParquetLoads.of(scan, tasks, explosion).orElseGet(() -> tasks.stream()
-        .map(task -> DECOMPRESSION * Arrays.stream(task.files()).mapToLong(file -> file.length()).sum())
-        .map(bytes -> TaskLoad.of(bytes / storedRowBytes, bytes / storedRowBytes * rowBytes(scan), 0))
-        .toList());
+    return ParquetLoads.of(scan, tasks, explosion)
+        .orElseGet(
+            () ->
+                tasks.stream()
+                    .map(
+                        task ->
+                            DECOMPRESSION
+                                * Arrays.stream(task.files())
+                                    .mapToLong(file -> file.length())
+                                    .sum())
+                    .map(
+                        bytes ->
+                            TaskLoad.of(
+                                bytes / storedRowBytes, bytes / storedRowBytes * rowBytes(scan), 0))
+                    .toList());
   }
 
   private static List<TaskLoad> ofCache(CachedRDDBuilder cache) {
@@ -87,9 +102,17 @@ public final class ScanLoads {
       return List.of();
     }
     RDD<?> blocks = cache.cachedColumnBuffers();
-    double[] bytes = Estimate.each(blocks.getNumPartitions(), p ->
-        optional(SparkEnv.get().blockManager().master().getLocationsAndStatus(new RDDBlockId(blocks.id(), p), ""))
-            .map(block -> block.status().memSize() + block.status().diskSize()).orElse(0L));
+    double[] bytes =
+        Estimate.each(
+            blocks.getNumPartitions(),
+            p ->
+                optional(
+                        SparkEnv.get()
+                            .blockManager()
+                            .master()
+                            .getLocationsAndStatus(new RDDBlockId(blocks.id(), p), ""))
+                    .map(block -> block.status().memSize() + block.status().diskSize())
+                    .orElse(0L));
     double total = Math.max(1, Arrays.stream(bytes).sum());
     TaskLoad all = TaskLoad.of(cache.rowCountStats().value(), cache.sizeInBytesStats().value(), 0);
     return Arrays.stream(bytes).mapToObj(size -> all.times(size / total)).toList();

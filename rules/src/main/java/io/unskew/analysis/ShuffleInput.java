@@ -27,7 +27,6 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.exchange.REBALANCE_PARTITIONS_BY_COL$;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.jspecify.annotations.Nullable;
 
 /** A finished hash or range shuffle that a region reads, with all that is known about it. */
@@ -38,7 +37,7 @@ public final class ShuffleInput {
   private final long[] blockBytes;
   private final @Nullable KeySampleExec sampler;
   private @Nullable Estimate estimate;
-private @Nullable RangeGuess ranges;
+  private @Nullable RangeGuess ranges;
 
   private ShuffleInput(SparkPlan read, ShuffleQueryStageExec stage, List<Expression> keys) {
     this.read = read;
@@ -101,9 +100,11 @@ private @Nullable RangeGuess ranges;
   }
 
   /** The rows that a sequence will make of a partition; 0 if they were not counted. */
-public double elements(int partition) { return counts().map(all -> all.elements(partition)).orElse(0.0); }
+  public double elements(int partition) {
+    return counts().map(all -> all.elements(partition)).orElse(0.0);
+  }
 
-/** False only if the expression is known to have a value in every row. */
+  /** False only if the expression is known to have a value in every row. */
   public boolean mayBeNull(Expression expression) {
     if (expression instanceof Cast cast
         && Cast.canUpCast(cast.child().dataType(), cast.dataType())) {
@@ -190,10 +191,12 @@ public double elements(int partition) { return counts().map(all -> all.elements(
   /** Empty if the row's values are needed for that, and were too large to keep. */
   public Optional<Integer> partitionOf(SampledRow row) {
     if (!(stage.outputPartitioning() instanceof RangePartitioning order)) {
-return Optional.of(Math.floorMod(row.keyHash(), partitions()));
-}
-if (ranges == null) { ranges = new RangeGuess(order, sampler().orElseThrow(), blockBytes); }
-return ranges.partitionOf(row);
+      return Optional.of(Math.floorMod(row.keyHash(), partitions()));
+    }
+    if (ranges == null) {
+      ranges = new RangeGuess(order, sampler().orElseThrow(), blockBytes);
+    }
+    return ranges.partitionOf(row);
   }
 
   /** What each of Spark's tasks reads. */

@@ -13,11 +13,13 @@ public record TaskLoad(double rows, double bytes, double elements, double nanos)
 
   /** Rows that are only read. */
   public static TaskLoad of(double rows, double bytes, double elements) {
-    return new TaskLoad(rows, bytes, elements, rows * OperatorCosts.READ + bytes * OperatorCosts.READ_BYTE);
+    return new TaskLoad(
+        rows, bytes, elements, rows * OperatorCosts.READ + bytes * OperatorCosts.READ_BYTE);
   }
 
   public TaskLoad plus(TaskLoad other) {
-    return new TaskLoad(rows + other.rows, bytes + other.bytes, elements + other.elements, nanos + other.nanos);
+    return new TaskLoad(
+        rows + other.rows, bytes + other.bytes, elements + other.elements, nanos + other.nanos);
   }
 
   public TaskLoad times(double factor) {

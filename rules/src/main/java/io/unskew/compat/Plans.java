@@ -1,14 +1,9 @@
 package io.unskew.compat;
 
-import java.util.ArrayList;
-import org.apache.spark.sql.catalyst.expressions.Nondeterministic;
-import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
-import scala.runtime.BoxedUnit;
-
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
+import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -26,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.Generator;
 import org.apache.spark.sql.catalyst.expressions.JsonTuple;
 import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.Nondeterministic;
 import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.Stack;
@@ -53,11 +49,13 @@ import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec;
 import org.apache.spark.sql.execution.exchange.ENSURE_REQUIREMENTS$;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
+import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 import scala.Enumeration;
 import scala.Option;
+import scala.runtime.BoxedUnit;
 
 /** Spark's own physical operators, built and inspected from Java. */
 public final class Plans {
@@ -236,11 +234,15 @@ public final class Plans {
     if (node instanceof BroadcastHashJoinExec join) {
       return Optional.of(streamed(join));
     } else if (node instanceof BroadcastNestedLoopJoinExec join) {
- // The other kinds must know which broadcast rows no task has matched.
- return join.buildSide().equals(BuildLeft$.MODULE$)
-   ? Optional.of(join.right()).filter(side -> !Joins.keepsUnmatchedLeft(join.joinType()) && !Joins.testsExistence(join.joinType()))
-   : Optional.of(join.left()).filter(side -> !Joins.keepsUnmatchedRight(join.joinType()));
-}
+      // The other kinds must know which broadcast rows no task has matched.
+      return join.buildSide().equals(BuildLeft$.MODULE$)
+          ? Optional.of(join.right())
+              .filter(
+                  side ->
+                      !Joins.keepsUnmatchedLeft(join.joinType())
+                          && !Joins.testsExistence(join.joinType()))
+          : Optional.of(join.left()).filter(side -> !Joins.keepsUnmatchedRight(join.joinType()));
+    }
     boolean isRowWise =
         projectsOrFilters(node)
             || node instanceof ExpandExec
@@ -261,18 +263,21 @@ public final class Plans {
     return node instanceof ProjectExec || node instanceof FilterExec;
   }
 
-/** Whether a result depends on the row's task or its place there, as those of {@code rand()} do. */
-public static boolean seesPositions(SparkPlan node) {
-  return hasExpression(node, Nondeterministic.class::isInstance);
-}
+  /**
+   * Whether a result depends on the row's task or its place there, as those of {@code rand()} do.
+   */
+  public static boolean seesPositions(SparkPlan node) {
+    return hasExpression(node, Nondeterministic.class::isInstance);
+  }
 
-/** The plan's nodes, from the top. */
-public static List<SparkPlan> nodes(SparkPlan plan) {
-  List<SparkPlan> nodes = new ArrayList<>();
-  plan.foreach(node -> {
-    nodes.add(node);
-    return BoxedUnit.UNIT;
-  });
-  return nodes;
-}
+  /** The plan's nodes, from the top. */
+  public static List<SparkPlan> nodes(SparkPlan plan) {
+    List<SparkPlan> nodes = new ArrayList<>();
+    plan.foreach(
+        node -> {
+          nodes.add(node);
+          return BoxedUnit.UNIT;
+        });
+    return nodes;
+  }
 }

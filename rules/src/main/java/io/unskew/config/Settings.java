@@ -32,8 +32,12 @@ public final class Settings {
           "write.enabled",
           true,
           "Whether the hot partition of a repartition or an ORDER BY may become several files or partitions.");
-  public static final ConfigEntry<Object> COMPUTE = flag("compute.enabled", true, "Whether costly functions, explosions and uneven inputs are shared out among more tasks.");
-public static final ConfigEntry<Object> FORCE =
+  public static final ConfigEntry<Object> COMPUTE =
+      flag(
+          "compute.enabled",
+          true,
+          "Whether costly functions, explosions and uneven inputs are shared out among more tasks.");
+  public static final ConfigEntry<Object> FORCE =
       flag("force", false, "For tests: treat the largest partitions as hot at any size.");
   public static final ConfigEntry<Object> FORCED_SPLITS =
       declare(
@@ -91,9 +95,11 @@ public static final ConfigEntry<Object> FORCE =
   }
 
   /** The pieces that a forced rewrite aims for; 0 unless rewrites are forced. */
-public int forcedSplits() { return isOn(FORCE) ? (int) get(FORCED_SPLITS) : 0; }
+  public int forcedSplits() {
+    return isOn(FORCE) ? (int) get(FORCED_SPLITS) : 0;
+  }
 
-/** The names under Unskew's prefix that are no setting, which Spark accepts in silence. */
+  /** The names under Unskew's prefix that are no setting, which Spark accepts in silence. */
   public List<String> unknownNames() {
     return given.stream()
         .map(entry -> entry._1().strip())

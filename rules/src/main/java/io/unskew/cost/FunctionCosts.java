@@ -1,26 +1,26 @@
 package io.unskew.cost;
 
-import java.util.Arrays;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import java.util.List;
-import java.util.Optional;
-import io.unskew.compat.Plans;
-import java.util.Set;
-import io.unskew.config.Settings;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.optional;
-import org.apache.spark.sql.catalyst.expressions.StringRepeat;
+
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Levenshtein;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.StringRepeat;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
-import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
-import java.util.LinkedHashSet;
-import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
@@ -54,7 +54,10 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
     }
     if (node instanceof BroadcastNestedLoopJoinExec join && join.condition().isDefined()) {
       sum.names.add("a nested-loop join");
-      return new FunctionCosts(pairsOf(node) * (OperatorCosts.NESTED_LOOP_PAIR + sum.nanos), pairsOf(node) * guessed, sum.names);
+      return new FunctionCosts(
+          pairsOf(node) * (OperatorCosts.NESTED_LOOP_PAIR + sum.nanos),
+          pairsOf(node) * guessed,
+          sum.names);
     }
     return new FunctionCosts(sum.nanos, guessed, sum.names);
   }
@@ -65,14 +68,22 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
 
   /** The costly functions of these operators. */
   public static List<String> namesIn(List<SparkPlan> nodes) {
-    return nodes.stream().filter(FunctionCosts::isCostly).flatMap(node -> of(node, USUAL_TEXT_BYTES).names().stream()).distinct().toList();
+    return nodes.stream()
+        .filter(FunctionCosts::isCostly)
+        .flatMap(node -> of(node, USUAL_TEXT_BYTES).names().stream())
+        .distinct()
+        .toList();
   }
 
   /** The rows that a nested-loop join pairs each streamed row with. */
   public static double pairsOf(SparkPlan join) {
     return Plans.children(join).stream()
         .filter(BroadcastQueryStageExec.class::isInstance)
-        .flatMap(stage -> optional(((BroadcastQueryStageExec) stage).computeStats()).flatMap(totals -> optional(totals.rowCount())).stream())
+        .flatMap(
+            stage ->
+                optional(((BroadcastQueryStageExec) stage).computeStats())
+                    .flatMap(totals -> optional(totals.rowCount()))
+                    .stream())
         .mapToDouble(Number::doubleValue)
         .findFirst()
         .orElse(1);
@@ -85,8 +96,9 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
     }
     double rows = Math.max(1, Arrays.stream(input.rows()).sum());
     FunctionCosts costs = of(node, Arrays.stream(input.bytes()).sum() / rows);
-    double mostGuessed = MOST_GUESSED_NANOS * Slots.of(node.sparkContext(), input.partitions()) / rows;
-    double nanos = costs.builtIn() + Math.min(costs.guessed(), Math.max(OperatorCosts.COSTLY, mostGuessed));
+    double mostGuessed = MOST_GUESSED_NANOS * Slots.of(node, input.partitions(), rows) / rows;
+    double nanos =
+        costs.builtIn() + Math.min(costs.guessed(), Math.max(OperatorCosts.COSTLY, mostGuessed));
     return input.plusPerRow(nanos, nanos);
   }
 
@@ -95,13 +107,24 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
   }
 
   private static Optional<Rate> rateOf(String kind) {
-    return Optional.ofNullable(switch (kind) {
-      case "Md5", "Sha1", "Sha2" -> new Rate(200, 2);
-      case "RLike", "RegExpExtract", "RegExpExtractAll", "RegExpInStr", "RegExpReplace" -> new Rate(200, 10);
-      case "JsonToStructs", "StructsToJson", "GetJsonObject", "JsonTuple", "CsvToStructs", "parseJson", "ParseUrl", "aesEncrypt", "aesDecrypt" -> new Rate(700, 8);
-      case "XmlToStructs" -> new Rate(5000, 30);
-      default -> kind.startsWith("XPath") ? new Rate(20_000, 30) : null;
-    });
+    return Optional.ofNullable(
+        switch (kind) {
+          case "Md5", "Sha1", "Sha2" -> new Rate(200, 2);
+          case "RLike", "RegExpExtract", "RegExpExtractAll", "RegExpInStr", "RegExpReplace" ->
+              new Rate(200, 10);
+          case "JsonToStructs",
+              "StructsToJson",
+              "GetJsonObject",
+              "JsonTuple",
+              "CsvToStructs",
+              "parseJson",
+              "ParseUrl",
+              "aesEncrypt",
+              "aesDecrypt" ->
+              new Rate(700, 8);
+          case "XmlToStructs" -> new Rate(5000, 30);
+          default -> kind.startsWith("XPath") ? new Rate(20_000, 30) : null;
+        });
   }
 
   /** Later Spark lines turn some functions into calls of a helper that is named for them. */
@@ -109,7 +132,9 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
     if (expression instanceof StaticInvoke call) {
       return call.functionName();
     }
-    return expression instanceof Invoke call && call.targetObject() instanceof Literal helper && helper.value() != null
+    return expression instanceof Invoke call
+            && call.targetObject() instanceof Literal helper
+            && helper.value() != null
         ? helper.value().getClass().getSimpleName().replace("Evaluator", "")
         : expression.getClass().getSimpleName();
   }
@@ -131,13 +156,17 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
       Optional<Rate> rate = rateOf(kind);
       if (rate.isPresent()) {
         nanos += rate.get().call() + rate.get().perByte() * bytes;
-        names.add(kind.equals(expression.getClass().getSimpleName()) ? expression.prettyName() : kind);
+        names.add(
+            kind.equals(expression.getClass().getSimpleName()) ? expression.prettyName() : kind);
         return Math.min(bytes, HASH_TEXT_BYTES);
       } else if (expression instanceof Levenshtein) {
         nanos += OperatorCosts.EXPRESSION * arguments[0] * arguments[1];
         names.add(expression.prettyName());
       } else if (expression instanceof StringRepeat repeat) {
-        return arguments[0] * (repeat.times() instanceof Literal times && times.value() instanceof Integer count ? Math.max(0, count) : USUAL_REPEATS);
+        return arguments[0]
+            * (repeat.times() instanceof Literal times && times.value() instanceof Integer count
+                ? Math.max(0, count)
+                : USUAL_REPEATS);
       } else if (expression instanceof Literal literal) {
         return literal.value() instanceof UTF8String text ? text.numBytes() : 0;
       } else if (expression instanceof Attribute column) {

@@ -23,16 +23,16 @@ public final class OperatorCosts {
   public static final double RESTORE_AND_SORT = 300;
 
   /** From this cost on, a function is a reason to even out the rows. */
-public static final double COSTLY = 1000;
+  public static final double COSTLY = 1000;
 
-/** Guesses for a user's function whose code does not show it to be trivial. */
-public static final double PYTHON_FUNCTION = 100_000;
+  /** Guesses for a user's function whose code does not show it to be trivial. */
+  public static final double PYTHON_FUNCTION = 100_000;
 
-public static final double JVM_FUNCTION = 50_000;
-public static final double FUNCTION_OF_A_GROUP = 100e6;
-public static final double NESTED_LOOP_PAIR = 10;
+  public static final double JVM_FUNCTION = 50_000;
+  public static final double FUNCTION_OF_A_GROUP = 100e6;
+  public static final double NESTED_LOOP_PAIR = 10;
 
-/** An operator that takes longer than this is comparing pairs or adding up frames. */
+  /** An operator that takes longer than this is comparing pairs or adding up frames. */
   public static final double MOST_FOR_LINEAR_WORK = 2000;
 
   public static final double JOIN_INPUT = 30;

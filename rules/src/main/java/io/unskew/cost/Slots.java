@@ -4,15 +4,19 @@ import static io.unskew.compat.Scala.list;
 
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.util.Utils;
 
 /** The size of the cluster that a stage is planned for. */
 public final class Slots {
+  private static final int MIN_PYTHON_TASKS = 16;
+  private static final double ROWS_OF_A_PYTHON_TASK = 40_000;
+
   private Slots() {}
 
   /** The tasks that can run at once; under dynamic allocation, once the job has grown. */
-  public static int of(SparkContext context, int partitions) {
+  private static int of(SparkContext context, int partitions) {
     SparkConf conf = context.conf();
     if (!Utils.isDynamicAllocationEnabled(conf)) {
       return context.defaultParallelism();
@@ -24,6 +28,17 @@ public final class Slots {
     // With no limit set, the number of partitions says what size the user has in mind.
     long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
     return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
+  }
+
+  /**
+   * The slots to fill with these operators. A task that calls a Python function takes over 100 ms
+   * to start, so few rows get few tasks.
+   */
+  public static int of(SparkPlan operators, int partitions, double rows) {
+    int slots = of(operators.sparkContext(), partitions);
+    return operators.exists(UserCode::callsPython)
+        ? (int) Math.min(slots, Math.max(MIN_PYTHON_TASKS, rows / ROWS_OF_A_PYTHON_TASK))
+        : slots;
   }
 
   /** The memory that each task can count on while all cores of its executor are busy. */

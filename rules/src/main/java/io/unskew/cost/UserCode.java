@@ -1,32 +1,37 @@
 package io.unskew.cost;
 
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import static io.unskew.compat.Scala.list;
+
+import io.unskew.compat.Plans;
+import java.io.Serializable;
 import java.util.ArrayList;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import io.unskew.compat.Plans;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
-
-import static io.unskew.compat.Scala.list;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.PythonFuncExpression;
 import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoGroupExec;
-import org.apache.spark.sql.execution.MapGroupsExec;
 import org.apache.spark.sql.execution.MapElementsExec;
-import java.io.Serializable;
+import org.apache.spark.sql.execution.MapGroupsExec;
+import org.apache.spark.sql.execution.SparkPlan;
 
 /** The functions of a user's that an operator calls, without those whose code is trivial. */
 public final class UserCode {
   private static final TreeNodeTag<List<Call>> CACHED = new TreeNodeTag<>("unskew.userCode");
-  private static final Pattern GROUP_OPERATOR = Pattern.compile(
-      "MapGroups|CoGroup|FlatMap(Co)?GroupsIn(Pandas|Arrow)|(Aggregate|Window)InPandas|Arrow(Aggregate|Window)Python");
+  private static final Pattern GROUP_OPERATOR =
+      Pattern.compile(
+          "MapGroups|CoGroup|FlatMap(Co)?GroupsIn(Pandas|Arrow)|(Aggregate|Window)InPandas|Arrow(Aggregate|Window)Python");
 
   /** A function, and a guess at what it takes for a row. */
-  record Call(String name, double nanos) implements Serializable {}
+  record Call(String name, boolean isPython) implements Serializable {
+    double nanos() {
+      return isPython ? OperatorCosts.PYTHON_FUNCTION : OperatorCosts.JVM_FUNCTION;
+    }
+  }
 
   private UserCode() {}
 
@@ -40,14 +45,25 @@ public final class UserCode {
     return !callsOf(node).isEmpty();
   }
 
+  /** Of single rows: a function of groups may take long however few rows they have. */
+  static boolean callsPython(SparkPlan node) {
+    return !takesGroups(node)
+        && FunctionCosts.of(node, 0).guessed() > 0
+        && callsOf(node).stream().anyMatch(Call::isPython);
+  }
+
   static List<Call> callsOf(SparkPlan node) {
-    boolean mayCall = lambdaOf(node).isPresent() || Plans.hasExpression(node, UserDefinedExpression.class::isInstance);
+    boolean mayCall =
+        lambdaOf(node).isPresent()
+            || Plans.hasExpression(node, UserDefinedExpression.class::isInstance);
     return mayCall ? Plans.tagged(node, CACHED, () -> find(node)) : List.of();
   }
 
   private static List<Call> find(SparkPlan node) {
     List<Call> calls = new ArrayList<>();
-    lambdaOf(node).filter(lambda -> !JvmCode.isTrivial(lambda)).ifPresent(lambda -> calls.add(new Call(node.nodeName(), OperatorCosts.JVM_FUNCTION)));
+    lambdaOf(node)
+        .filter(lambda -> !JvmCode.isTrivial(lambda))
+        .ifPresent(lambda -> calls.add(new Call(node.nodeName(), false)));
     list(node.expressions()).forEach(expression -> find(expression, calls));
     return calls;
   }
@@ -55,12 +71,12 @@ public final class UserCode {
   private static void find(Expression expression, List<Call> calls) {
     if (expression instanceof PythonFuncExpression python) {
       if (!PythonCode.isTrivial(python.func())) {
-        calls.add(new Call(python.name(), OperatorCosts.PYTHON_FUNCTION));
+        calls.add(new Call(python.name(), true));
       }
     } else if (expression instanceof UserDefinedExpression function
         && !(expression instanceof AggregateFunction)
         && !(expression instanceof ScalaUDF udf && JvmCode.isTrivial(udf.function()))) {
-      calls.add(new Call(function.name(), OperatorCosts.JVM_FUNCTION));
+      calls.add(new Call(function.name(), false));
     }
     list(expression.children()).forEach(child -> find(child, calls));
   }

@@ -25,7 +25,11 @@ public record Decision(
    * @param showsKeys whether key values may appear in plans, logs and the UI
    */
   public record Subject(
-      long executionId, String operator, List<String> keyColumns, List<String> causes, boolean showsKeys) {}
+      long executionId,
+      String operator,
+      List<String> keyColumns,
+      List<String> causes,
+      boolean showsKeys) {}
 
   /** A parallel plan: how it divides the rows, into how many pieces, and what it should save. */
   public record Remedy(Set<Technique> techniques, int splits, long savedMillis) {
@@ -68,9 +72,10 @@ public record Decision(
   /** How the hot rows are divided, or why they are not. */
   public String explanation() {
     return refusal
-        .filter(why -> why.reason() != Reason.DRY_RUN)
-        .map(Refusal::explanation)
-        .orElse("by " + String.join(", ", techniques())) + (subject.causes().isEmpty() ? "" : "; cause: " + String.join(", ", subject.causes()));
+            .filter(why -> why.reason() != Reason.DRY_RUN)
+            .map(Refusal::explanation)
+            .orElse("by " + String.join(", ", techniques()))
+        + (subject.causes().isEmpty() ? "" : "; cause: " + String.join(", ", subject.causes()));
   }
 
   /** The hottest key values, if the user lets plans, logs and the UI show them. */
@@ -84,8 +89,10 @@ public record Decision(
   public String summary() {
     StringJoiner text = new StringJoiner(", ");
     text.add("keys=" + subject.keyColumns());
-    if (!subject.causes().isEmpty()) { text.add("cause=" + subject.causes()); }
-if (!remedy.techniques().isEmpty()) {
+    if (!subject.causes().isEmpty()) {
+      text.add("cause=" + subject.causes());
+    }
+    if (!remedy.techniques().isEmpty()) {
       text.add("by=" + techniques());
       text.add("splits=" + remedy.splits());
     }
@@ -95,7 +102,7 @@ if (!remedy.techniques().isEmpty()) {
     shownKeys().ifPresent(values -> text.add("values=" + values));
     refusal.ifPresent(why -> text.add("declined: " + why.explanation()));
     // A value or a name with a line break must not start a line of its own.
-return text.toString().replaceAll("\\R", " ");
+    return text.toString().replaceAll("\\R", " ");
   }
 
   private List<String> techniques() {

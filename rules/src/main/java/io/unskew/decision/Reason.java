@@ -11,7 +11,7 @@ public enum Reason {
   LIMITED("a limit may end the query before the hot rows are done"),
   ONE_FILE_A_VALUE("readers may rely on the files that the query asks for"),
   CONFINED("repartition(n) or coalesce(n) limits the tasks that call a user's function"),
-ORDER_RELIED_ON("the query relies on the order of the rows"),
+  ORDER_RELIED_ON("the query relies on the order of the rows"),
   NON_DETERMINISTIC("an expression must be evaluated exactly once"),
 
   INDIVISIBLE("the hot rows cannot be divided"),

@@ -23,10 +23,10 @@ public enum Technique {
   UNMATCHED_APART,
   SIZED_FILES,
   FINER_TASKS,
-GROUPS_APART,
-SPREAD_ROWS,
-AHEAD_OF_COALESCE,
-RESTORED_LAYOUT;
+  GROUPS_APART,
+  SPREAD_ROWS,
+  AHEAD_OF_COALESCE,
+  RESTORED_LAYOUT;
 
   public String label() {
     return name().toLowerCase(Locale.ROOT).replace('_', ' ');

@@ -1,7 +1,5 @@
 package io.unskew.exec;
 
-import org.apache.spark.sql.execution.SparkPlan;
-
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
@@ -22,6 +20,7 @@ import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.ShuffledRowRDD;
 import org.apache.spark.sql.execution.ShuffledRowRDDPartition;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnsafeRowSerializer;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
@@ -81,11 +80,17 @@ public final class InnerShuffle implements Serializable {
   }
 
   /** Keeps each piece of a plan as one block. */
-static InnerShuffle storing(SparkPlan plan, scala.collection.immutable.Map<String, SQLMetric> metrics) {
-  return new InnerShuffle(plan.execute(), plan.output().size(), 1, metrics, (piece, rows) -> RoutedRows.of(rows, row -> 0));
-}
+  static InnerShuffle storing(
+      SparkPlan plan, scala.collection.immutable.Map<String, SQLMetric> metrics) {
+    return new InnerShuffle(
+        plan.execute(),
+        plan.output().size(),
+        1,
+        metrics,
+        (piece, rows) -> RoutedRows.of(rows, row -> 0));
+  }
 
-public static scala.collection.immutable.Map<String, SQLMetric> newMetrics(SparkContext context) {
+  public static scala.collection.immutable.Map<String, SQLMetric> newMetrics(SparkContext context) {
     Map<String, SQLMetric> metrics =
         Scala.map(SQLShuffleReadMetricsReporter.createShuffleReadMetrics(context));
     metrics.put("dataSize", SQLMetrics.createSizeMetric(context, "data size", -1));

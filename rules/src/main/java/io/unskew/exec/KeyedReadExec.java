@@ -1,23 +1,23 @@
 package io.unskew.exec;
 
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.Expression;
+import static io.unskew.compat.Scala.seq;
+
 import io.unskew.compat.Exprs;
-import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
-import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
-import org.apache.spark.rdd.RDD;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Set;
-import org.apache.spark.sql.execution.ShufflePartitionSpec;
-import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
-import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
-
-import static io.unskew.compat.Scala.seq;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 
 /** Reads a finished hash shuffle in tasks that each have whole keys, and may share a partition. */
 public final class KeyedReadExec extends PlanNode {
@@ -26,7 +26,8 @@ public final class KeyedReadExec extends PlanNode {
    *
    * @param hashes of the keys that the task takes, or of those that it leaves to other tasks
    */
-  public record Task(int start, int end, Set<Integer> hashes, boolean takesHashes) implements Serializable {}
+  public record Task(int start, int end, Set<Integer> hashes, boolean takesHashes)
+      implements Serializable {}
 
   private final transient List<Task> tasks;
   private final transient List<Expression> keys;
@@ -39,8 +40,10 @@ public final class KeyedReadExec extends PlanNode {
 
   @Override
   public RDD<InternalRow> doExecute() {
-    List<ShufflePartitionSpec> specs = tasks.stream().map(task -> Plans.reducers(task.start(), task.end(), 0)).toList();
-    return keep(tasks, Exprs.hash(keys), Plans.output(this)).over(PiecesExec.rowsOf((ShuffleQueryStageExec) child(), specs));
+    List<ShufflePartitionSpec> specs =
+        tasks.stream().map(task -> Plans.reducers(task.start(), task.end(), 0)).toList();
+    return keep(tasks, Exprs.hash(keys), Plans.output(this))
+        .over(PiecesExec.rowsOf((ShuffleQueryStageExec) child(), specs));
   }
 
   private static PieceFunction keep(List<Task> tasks, Expression hash, List<Attribute> columns) {
@@ -50,7 +53,8 @@ public final class KeyedReadExec extends PlanNode {
         return rows;
       }
       UnsafeProjection evaluate = Exprs.projection(List.of(hash), columns);
-      return rows.filter(row -> task.hashes().contains(evaluate.apply(row).getInt(0)) == task.takesHashes());
+      return rows.filter(
+          row -> task.hashes().contains(evaluate.apply(row).getInt(0)) == task.takesHashes());
     };
   }
 

@@ -139,23 +139,24 @@ public final class PiecesExec extends PlanNode {
    * Reads parts of a finished shuffle. It is a leaf because each reference to a stage prints all of
    * its ancestry, which would double with every rewrite.
    */
-  
   public static SparkPlan read(
       ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs, BlockOrder order) {
     String description = "stage " + stage.id() + ", pieces=" + specs.size() + order.suffix();
-    
+
     return new PiecesExec(
         "HotRead",
         description,
         Plans.output(stage),
         List.of(),
         List.of(),
-        none -> order.applyTo(rowsOf(stage, specs))); }
+        none -> order.applyTo(rowsOf(stage, specs)));
+  }
 
-@SuppressWarnings("unchecked") // Only row-based exchanges are split.
-static RDD<InternalRow> rowsOf(ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs) {
-  return (RDD<InternalRow>) stage.shuffle().getShuffleRDD(specs.toArray(ShufflePartitionSpec[]::new));
-}
+  @SuppressWarnings("unchecked") // Only row-based exchanges are split.
+  static RDD<InternalRow> rowsOf(ShuffleQueryStageExec stage, List<ShufflePartitionSpec> specs) {
+    return (RDD<InternalRow>)
+        stage.shuffle().getShuffleRDD(specs.toArray(ShufflePartitionSpec[]::new));
+  }
 
   /** The child of one of Spark's operators that is used outside a plan. */
   public static SparkPlan leaf(List<Attribute> output, Supplier<RDD<InternalRow>> rows) {

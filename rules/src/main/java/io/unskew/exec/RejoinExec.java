@@ -1,14 +1,14 @@
 package io.unskew.exec;
 
-import java.util.Arrays;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
-import org.apache.spark.rdd.RDD;
-import org.apache.spark.sql.execution.metric.SQLMetric;
 import io.unskew.compat.Scala;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
 
 /**
  * Spark's own tasks, of which those that a {@link SpreadExec} took read their finished rows instead
@@ -19,7 +19,10 @@ public final class RejoinExec extends PlanNode {
   private final transient scala.collection.immutable.Map<String, SQLMetric> metrics;
 
   public RejoinExec(int[] pieces, List<SparkPlan> children) {
-    super("tasks=" + Arrays.stream(pieces).filter(count -> count > 0).count(), Plans.output(children.get(0)), children);
+    super(
+        "tasks=" + Arrays.stream(pieces).filter(count -> count > 0).count(),
+        Plans.output(children.get(0)),
+        children);
     this.pieces = pieces;
     this.metrics = InnerShuffle.newMetrics(sparkContext());
   }
@@ -41,7 +44,11 @@ public final class RejoinExec extends PlanNode {
     return (task, open) -> {
       int start = task == 0 ? 0 : ends[task - 1];
       // The empty source tells the guard of retries that this task has read the pieces.
-      return start == ends[task] ? open.apply(0) : Scala.chain(1 + ends[task] - start, i -> i == 0 ? open.apply(1) : shuffle.readBlock(start + i - 1, 0));
+      return start == ends[task]
+          ? open.apply(0)
+          : Scala.chain(
+              1 + ends[task] - start,
+              i -> i == 0 ? open.apply(1) : shuffle.readBlock(start + i - 1, 0));
     };
   }
 

@@ -14,6 +14,11 @@ public interface RoutedRows {
   /** Where the row that was just returned goes. */
   int destination();
 
+  /** Whether the rows of a destination come one after the other. */
+  default boolean isGrouped() {
+    return false;
+  }
+
   static RoutedRows of(Iterator<InternalRow> rows, ToIntFunction<InternalRow> route) {
     return new RoutedRows() {
       private int destination;

@@ -44,11 +44,15 @@ final class RowBatches {
     private final int[] filled;
     private final Deque<scala.Product2<Object, InternalRow>> closed = new ArrayDeque<>();
     private boolean hasRows = true;
+    private int latest;
 
     Packer(RoutedRows rows, int destinations) {
       this.rows = rows;
       this.batchBytes =
-          Math.max(MIN_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, BYTES_OF_ALL_BATCHES / destinations));
+          rows.isGrouped()
+              ? MAX_BATCH_BYTES
+              : Math.max(
+                  MIN_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, BYTES_OF_ALL_BATCHES / destinations));
       this.open = new byte[destinations][0];
       this.filled = new int[destinations];
     }
@@ -80,6 +84,10 @@ final class RowBatches {
       if (filled[destination] + Integer.BYTES + size > open[destination].length) {
         close(destination);
         if (Integer.BYTES + size > open[destination].length) {
+          if (rows.isGrouped()) {
+            release(latest);
+            latest = destination;
+          }
           open[destination] = new byte[Math.max(batchBytes, Integer.BYTES + size)];
         }
       }
@@ -89,9 +97,13 @@ final class RowBatches {
       filled[destination] += Integer.BYTES + size;
       if (open[destination].length > batchBytes) {
         // Huge rows are not kept waiting, or there could be one for every destination.
-        close(destination);
-        open[destination] = new byte[0];
+        release(destination);
       }
+    }
+
+    private void release(int destination) {
+      close(destination);
+      open[destination] = new byte[0];
     }
 
     private void close(int destination) {

@@ -1,29 +1,31 @@
 package io.unskew.exec;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.unskew.compat.PlanNode;
-import org.apache.spark.unsafe.Platform;
-import org.apache.spark.rdd.RDD;
-import org.apache.spark.sql.execution.metric.SQLMetric;
-import io.unskew.compat.Scala;
-import java.io.Serializable;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-
 import static io.unskew.compat.Scala.list;
 
+import io.unskew.compat.PlanNode;
+import io.unskew.compat.Scala;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
 /**
- * Cuts the rows of some tasks into even runs, each for a task of its own. A writer does not know how
- * many rows are to come, so it writes blocks that grow with their position, and then the count. The
- * readers work out their runs from that.
+ * Cuts the rows of some tasks into even runs, each for a task of its own. A writer does not know
+ * how many rows are to come, so it writes blocks that grow with their position, and then the count.
+ * The readers work out their runs from that.
  */
 public final class SpreadExec extends PlanNode {
   private static final int COUNT_BLOCK = 0;
-  private static final int ROWS_OF_FIRST_BLOCKS = 16;
+
+  /** Several readers may each take a part of one block. */
+  private static final int ROWS_OF_FIRST_BLOCKS = 512;
 
   /** Blocks double in size after this many, so none has more than this share of the rows. */
   private static final int BLOCKS_OF_ONE_SIZE = 64;
@@ -63,9 +65,15 @@ public final class SpreadExec extends PlanNode {
       return PieceRDD.select(List.of(input), result);
     }
     // Rows are routed by their position, which a retry may change.
-    RDD<InternalRow> verified = GuardedRDD.verify(PieceRDD.select(List.of(input), writers), new RowChecksum(list(output()), list(output()), true));
-    InnerShuffle shuffle = new InnerShuffle(verified, output().size(), 1 + BLOCKS, metrics, (piece, rows) -> new InBlocks(rows));
-    return PieceRDD.select(List.of(input, read(shuffle, runs).over(shuffle.readers(runs.size()))), result);
+    RDD<InternalRow> verified =
+        GuardedRDD.verify(
+            PieceRDD.select(List.of(input), writers),
+            new RowChecksum(list(output()), list(output()), true));
+    InnerShuffle shuffle =
+        new InnerShuffle(
+            verified, output().size(), 1 + BLOCKS, metrics, (piece, rows) -> new InBlocks(rows));
+    return PieceRDD.select(
+        List.of(input, read(shuffle, runs).over(shuffle.readers(runs.size()))), result);
   }
 
   private static PieceFunction read(InnerShuffle shuffle, List<Run> runs) {
@@ -80,14 +88,20 @@ public final class SpreadExec extends PlanNode {
           start == end ? 0 : blockOf(end - 1) - first + 1,
           i -> {
             long offset = startOf(first + i);
-            return shuffle.readBlock(run.writer(), 1 + first + i).slice(Math.toIntExact(Math.max(0, start - offset)), (int) Math.min(end - offset, Integer.MAX_VALUE));
+            return shuffle
+                .readBlock(run.writer(), 1 + first + i)
+                .slice(
+                    Math.toIntExact(Math.max(0, start - offset)),
+                    (int) Math.min(end - offset, Integer.MAX_VALUE));
           });
     };
   }
 
   private static int blockOf(long position) {
     long unit = position / ROWS_OF_FIRST_BLOCKS;
-    int doublings = Math.max(0, Long.numberOfLeadingZeros(BLOCKS_OF_ONE_SIZE) - Long.numberOfLeadingZeros(unit));
+    int doublings =
+        Math.max(
+            0, Long.numberOfLeadingZeros(BLOCKS_OF_ONE_SIZE) - Long.numberOfLeadingZeros(unit));
     return doublings * BLOCKS_OF_ONE_SIZE + (int) (unit >> doublings);
   }
 
@@ -117,6 +131,11 @@ public final class SpreadExec extends PlanNode {
       UnsafeRow count = new UnsafeRow(0);
       count.pointTo(new long[] {written}, Platform.LONG_ARRAY_OFFSET, Long.BYTES);
       return count;
+    }
+
+    @Override
+    public boolean isGrouped() {
+      return true;
     }
 
     @Override

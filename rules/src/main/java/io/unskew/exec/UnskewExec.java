@@ -32,7 +32,8 @@ public final class UnskewExec extends PlanNode {
   /**
    * What was planned.
    *
-   * @param tasks taken from the children, of which the hot branch is the last; none if the only child has exactly the rows of the original, in their tasks and their order
+   * @param tasks taken from the children, of which the hot branch is the last; none if the only
+   *     child has exactly the rows of the original, in their tasks and their order
    * @param isRestored whether the tasks are Spark's own partitions
    * @param showsPieces whether a user's code sees the partitions
    * @param onRun called when the hot branch starts
@@ -62,17 +63,21 @@ public final class UnskewExec extends PlanNode {
   }
 
   /** Whether even the order of the rows is that of the original. */
-public boolean isExact() { return spec.tasks().isEmpty(); }
+  public boolean isExact() {
+    return spec.tasks().isEmpty();
+  }
 
-/** The plan that this one replaces. */
+  /** The plan that this one replaces. */
   public SparkPlan original() {
     return spec.original();
   }
 
   @Override
   public RDD<InternalRow> doExecute() {
-    markExecuted(); return isExact() ? child().execute() : PieceRDD.select(
-        list(children()).stream().map(SparkPlan::execute).toList(), spec.tasks());
+    markExecuted();
+    return isExact()
+        ? child().execute()
+        : PieceRDD.select(list(children()).stream().map(SparkPlan::execute).toList(), spec.tasks());
   }
 
   /**

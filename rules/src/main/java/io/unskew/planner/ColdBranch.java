@@ -1,14 +1,12 @@
 package io.unskew.planner;
 
-import java.util.function.IntFunction;
-import io.unskew.analysis.TaskLoad;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.LimitAbove;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.analysis.ShuffleOffer;
+import io.unskew.analysis.TaskLoad;
 import io.unskew.compat.Plans;
 import io.unskew.cost.CostModel;
 import io.unskew.cost.Estimate;
@@ -24,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
@@ -76,14 +75,28 @@ final class ColdBranch {
   }
 
   /** What each of Spark's tasks makes of the region. */
-static List<TaskLoad> loads(Region region) {
-  Estimate estimate = region.rewrite().estimate();
-  int[] sharers = perPartition(region);
-  IntFunction<TaskLoad> ofPartition = p -> new TaskLoad(estimate.rows()[p], estimate.bytes()[p], region.inputs().stream().mapToDouble(input -> input.elements(p)).sum(), estimate.stockNanos()[p]).times(1.0 / sharers[p]);
-  return new ColdBranch(region).tasks.stream().map(task -> IntStream.range(task.start(), task.end()).mapToObj(ofPartition).reduce(TaskLoad.EMPTY, TaskLoad::plus)).toList();
-}
+  static List<TaskLoad> loads(Region region) {
+    Estimate estimate = region.rewrite().estimate();
+    int[] sharers = perPartition(region);
+    IntFunction<TaskLoad> ofPartition =
+        p ->
+            new TaskLoad(
+                    estimate.rows()[p],
+                    estimate.bytes()[p],
+                    region.inputs().stream().mapToDouble(input -> input.elements(p)).sum(),
+                    estimate.stockNanos()[p])
+                .times(1.0 / sharers[p]);
+    return new ColdBranch(region)
+        .tasks.stream()
+            .map(
+                task ->
+                    IntStream.range(task.start(), task.end())
+                        .mapToObj(ofPartition)
+                        .reduce(TaskLoad.EMPTY, TaskLoad::plus))
+            .toList();
+  }
 
-/** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
+  /** Spark's own plan for the cold partitions, and the hot pieces for the rest. */
   Branches replaceHot(
       RewriteContext context,
       Estimate estimate,
@@ -190,5 +203,13 @@ static List<TaskLoad> loads(Region region) {
   }
 
   SparkPlan reading(List<Task> recut) {
- return region.reading(input -> new AQEShuffleReadExec(input.stage(), seq(recut.stream().map(task -> task.specs().get(region.inputs().indexOf(input))).toList()))); }
+    return region.reading(
+        input ->
+            new AQEShuffleReadExec(
+                input.stage(),
+                seq(
+                    recut.stream()
+                        .map(task -> task.specs().get(region.inputs().indexOf(input)))
+                        .toList())));
+  }
 }

@@ -1,33 +1,33 @@
 package io.unskew.planner;
 
-import io.unskew.compat.Aggregates;
-import java.util.ArrayList;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import java.util.Collections;
-import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import static io.unskew.compat.Scala.list;
+
 import io.unskew.analysis.DownstreamNeeds;
-import org.apache.spark.sql.execution.ExpandExec;
-import io.unskew.cost.FunctionCosts;
 import io.unskew.analysis.FunctionTraits;
-import org.apache.spark.sql.execution.GenerateExec;
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
-import java.util.stream.IntStream;
+import io.unskew.analysis.TaskLoad;
+import io.unskew.compat.Aggregates;
 import io.unskew.compat.Joins;
+import io.unskew.compat.Plans;
+import io.unskew.cost.FunctionCosts;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.rewrite.RowWiseRewrite;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.ExpandExec;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.MapElementsExec;
 import org.apache.spark.sql.execution.ObjectProducerExec;
-import io.unskew.cost.OperatorCosts;
-import java.util.Optional;
-import io.unskew.compat.Plans;
 import org.apache.spark.sql.execution.ProjectExec;
-import io.unskew.rewrite.RowWiseRewrite;
 import org.apache.spark.sql.execution.SerializeFromObjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import java.util.stream.Stream;
-import io.unskew.analysis.TaskLoad;
-
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
-import static io.unskew.compat.Scala.list;
 
 /**
  * A run of operators that treat each row by itself, cut below its lowest costly function.
@@ -45,7 +45,9 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
    */
   record Work(double rows, double bytes, double serialNanos, double nanos, double resultRows) {}
 
-  /** The run that ends in {@code top}, if it has a costly function. Under a coalesce it needs none. */
+  /**
+   * The run that ends in {@code top}, if it has a costly function. Under a coalesce it needs none.
+   */
   static Optional<CostlyRun> endingIn(SparkPlan top, DownstreamNeeds needs, boolean isCoalesced) {
     List<SparkPlan> nodes = new ArrayList<>();
     SparkPlan source = top;
@@ -59,9 +61,17 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
     Collections.reverse(nodes);
     int cut = cutOf(nodes);
     // Rows that are multiplied after the costly work would all have to be moved.
-boolean multipliesLast = IntStream.iterate(nodes.size() - 1, i -> i >= cut && !FunctionCosts.isCostly(nodes.get(i)), i -> i - 1).anyMatch(i -> multiplies(nodes.get(i)));
-boolean endsWell = !(top instanceof ObjectProducerExec) && (!multipliesLast || Aggregates.isKnown(top));
-    return Optional.of(new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source)).filter(run -> endsWell && (isCoalesced || !run.above.isEmpty()));
+    boolean multipliesLast =
+        IntStream.iterate(
+                nodes.size() - 1,
+                i -> i >= cut && !FunctionCosts.isCostly(nodes.get(i)),
+                i -> i - 1)
+            .anyMatch(i -> multiplies(nodes.get(i)));
+    boolean endsWell =
+        !(top instanceof ObjectProducerExec) && (!multipliesLast || Aggregates.isKnown(top));
+    return Optional.of(
+            new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source))
+        .filter(run -> endsWell && (isCoalesced || !run.above.isEmpty()));
   }
 
   private static int cutOf(List<SparkPlan> nodes) {
@@ -71,24 +81,36 @@ boolean endsWell = !(top instanceof ObjectProducerExec) && (!multipliesLast || A
       cut--;
     }
     return cut;
-}
+  }
 
-static Optional<SparkPlan> inputOf(SparkPlan node) {
-    return node instanceof MapElementsExec || node instanceof SerializeFromObjectExec || node instanceof DeserializeToObjectExec ? Optional.of(node.children().head()) : Plans.rowWiseInput(node);
+  static Optional<SparkPlan> inputOf(SparkPlan node) {
+    return node instanceof MapElementsExec
+            || node instanceof SerializeFromObjectExec
+            || node instanceof DeserializeToObjectExec
+        ? Optional.of(node.children().head())
+        : Plans.rowWiseInput(node);
   }
 
   private static boolean isComputedOnUse(SparkPlan node) {
-    return node instanceof ObjectProducerExec || (node instanceof ProjectExec project && !Plans.seesPositions(node) && !list(project.projectList()).stream().allMatch(Attribute.class::isInstance));
+    return node instanceof ObjectProducerExec
+        || (node instanceof ProjectExec project
+            && !Plans.seesPositions(node)
+            && !list(project.projectList()).stream().allMatch(Attribute.class::isInstance));
   }
 
   private static boolean multiplies(SparkPlan node) {
-    return node instanceof GenerateExec || node instanceof ExpandExec || node instanceof BroadcastNestedLoopJoinExec;
+    return node instanceof GenerateExec
+        || node instanceof ExpandExec
+        || node instanceof BroadcastNestedLoopJoinExec;
   }
 
   /** Whether the node is a partial aggregate whose final result is the same over any pieces. */
   private static boolean combinesExactly(SparkPlan node) {
-    return node instanceof HashAggregateExec aggregate && !Plans.needsDistribution(node) && Aggregates.allInMode(aggregate, Aggregates.PARTIAL)
-        && Aggregates.functions(aggregate).stream().allMatch(function -> FunctionTraits.of(function).repeatsExactly());
+    return node instanceof HashAggregateExec aggregate
+        && !Plans.needsDistribution(node)
+        && Aggregates.allInMode(aggregate, Aggregates.PARTIAL)
+        && Aggregates.functions(aggregate).stream()
+            .allMatch(function -> FunctionTraits.of(function).repeatsExactly());
   }
 
   /** The rows at the cut. */
@@ -102,10 +124,15 @@ static Optional<SparkPlan> inputOf(SparkPlan node) {
   }
 
   Optional<SparkPlan> explosion() {
-    return Stream.concat(below.stream(), above.stream()).filter(GenerateExec.class::isInstance).findFirst();
+    return Stream.concat(below.stream(), above.stream())
+        .filter(GenerateExec.class::isInstance)
+        .findFirst();
   }
 
-  /** {@code isShrunk} is true if the next operator keeps few rows, so that plain Spark never stores them. */
+  /**
+   * {@code isShrunk} is true if the next operator keeps few rows, so that plain Spark never stores
+   * them.
+   */
   Work workOn(TaskLoad load, boolean isShrunk) {
     double rowBytes = load.bytes() / Math.max(1, load.rows());
     double rows = load.rows();
@@ -118,8 +145,12 @@ static Optional<SparkPlan> inputOf(SparkPlan node) {
     double bytes = Math.max(load.bytes(), atCut * (Long.BYTES + input().schema().defaultSize()));
     double nanos = 0;
     for (SparkPlan node : above) {
-      nanos += rows * FunctionCosts.of(node, Math.min(rowBytes, bytes / Math.max(1, atCut))).nanos();
-      boolean mayKeepAllPairs = isShrunk && node instanceof BroadcastNestedLoopJoinExec join && !Joins.testsExistence(join.joinType());
+      nanos +=
+          rows * FunctionCosts.of(node, Math.min(rowBytes, bytes / Math.max(1, atCut))).nanos();
+      boolean mayKeepAllPairs =
+          isShrunk
+              && node instanceof BroadcastNestedLoopJoinExec join
+              && !Joins.testsExistence(join.joinType());
       rows = mayKeepAllPairs ? rows * FunctionCosts.pairsOf(node) : rowsAfter(node, rows, load);
       rows = Aggregates.isKnown(node) ? Math.min(rows, atCut) : rows;
     }
@@ -127,6 +158,8 @@ static Optional<SparkPlan> inputOf(SparkPlan node) {
   }
 
   private double rowsAfter(SparkPlan node, double rows, TaskLoad load) {
-    return load.elements() > 0 && explosion().filter(first -> first == node).isPresent() ? load.elements() : rows * RowWiseRewrite.rowsPerRow(node);
+    return load.elements() > 0 && explosion().filter(first -> first == node).isPresent()
+        ? load.elements()
+        : rows * RowWiseRewrite.rowsPerRow(node);
   }
 }

@@ -1,24 +1,17 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
-import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
-import org.apache.spark.sql.execution.joins.CartesianProductExec;
-import org.apache.spark.sql.execution.CoalesceExec;
-import io.unskew.cost.FunctionCosts;
-import org.apache.spark.sql.execution.GenerateExec;
-import io.unskew.analysis.ShuffleOffer;
-import org.apache.spark.sql.execution.UnionExec;
-import io.unskew.exec.UnskewExec;
-import java.util.function.Function;
-
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ShuffleInput;
+import io.unskew.analysis.ShuffleOffer;
 import io.unskew.analysis.Writer;
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
+import io.unskew.cost.FunctionCosts;
+import io.unskew.cost.Slots;
+import io.unskew.exec.UnskewExec;
 import io.unskew.rewrite.BucketReadRewrite;
 import io.unskew.rewrite.GatheredSortRewrite;
 import io.unskew.rewrite.OmittedSortRewrite;
@@ -35,18 +28,26 @@ import io.unskew.rewrite.write.HotValueRead;
 import io.unskew.rewrite.write.OrderByRewrite;
 import io.unskew.rewrite.write.WriteRewrite;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
+import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.UnionExec;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.MergingSessionsExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
+import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /**
@@ -91,7 +92,8 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     } else if (ShuffleInput.of(node).isPresent()) {
       return isProbed;
     }
-    boolean probes = isProbed || node instanceof BroadcastHashJoinExec || FunctionCosts.isCostly(node);
+    boolean probes =
+        isProbed || node instanceof BroadcastHashJoinExec || FunctionCosts.isCostly(node);
     return absorbedInput(node)
         .filter(input -> reachesKeyedWork(input, probes, isRestored))
         .filter(
@@ -107,7 +109,9 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
       return node instanceof SortAggregateExec
           ? Optional.empty()
           : Optional.of(node.children().head());
-    } else if (!(node instanceof BroadcastHashJoinExec || Plans.projectsOrFilters(node) || (!(node instanceof GenerateExec) && FunctionCosts.isCostly(node)))) {
+    } else if (!(node instanceof BroadcastHashJoinExec
+        || Plans.projectsOrFilters(node)
+        || (!(node instanceof GenerateExec) && FunctionCosts.isCostly(node)))) {
       return Optional.empty();
     }
     // Where Spark dropped a sort, the order must be restored while its columns are still there.
@@ -125,14 +129,30 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   /** The same operators, over other reads of the shuffles. */
-SparkPlan reading(Function<ShuffleInput, SparkPlan> read) { return reading(root, read); }
+  SparkPlan reading(Function<ShuffleInput, SparkPlan> read) {
+    return reading(root, read);
+  }
 
-private SparkPlan reading(SparkPlan node, Function<ShuffleInput, SparkPlan> read) {
-  return inputs.stream().filter(input -> input.read() == node).findFirst().map(read).orElseGet(() -> node.mapChildren(child -> reading(child, read)));
-}
+  private SparkPlan reading(SparkPlan node, Function<ShuffleInput, SparkPlan> read) {
+    return inputs.stream()
+        .filter(input -> input.read() == node)
+        .findFirst()
+        .map(read)
+        .orElseGet(() -> node.mapChildren(child -> reading(child, read)));
+  }
 
-int partitions() {
+  int partitions() {
     return inputs.get(0).partitions();
+  }
+
+  int slots() {
+    return Slots.of(
+        root,
+        partitions(),
+        inputs.stream()
+            .mapToDouble(input -> Arrays.stream(input.estimate().rows()).sum())
+            .max()
+            .orElse(0));
   }
 
   List<String> keyNames() {
@@ -152,14 +172,22 @@ int partitions() {
   }
 
   /** Whether each task has nothing but its partitions of the shuffles, and broadcasts. */
-boolean readsOnlyItsInputs() {
-  return ColdBranch.check(this).isEmpty() && !root.exists(node -> node instanceof UnionExec || node instanceof CoalesceExec || node instanceof CartesianProductExec || node instanceof UnskewExec
-     || (node instanceof AQEShuffleReadExec read && read.isLocalRead())
-     || (node.children().isEmpty() && !(node instanceof BroadcastQueryStageExec) && ShuffleInput.of(node).isEmpty()))
-     && ShuffleOffer.of(inputs).readsMapRanges();
-}
+  boolean readsOnlyItsInputs() {
+    return ColdBranch.check(this).isEmpty()
+        && !root.exists(
+            node ->
+                node instanceof UnionExec
+                    || node instanceof CoalesceExec
+                    || node instanceof CartesianProductExec
+                    || node instanceof UnskewExec
+                    || (node instanceof AQEShuffleReadExec read && read.isLocalRead())
+                    || (node.children().isEmpty()
+                        && !(node instanceof BroadcastQueryStageExec)
+                        && ShuffleInput.of(node).isEmpty()))
+        && ShuffleOffer.of(inputs).readsMapRanges();
+  }
 
-boolean isRanged() {
+  boolean isRanged() {
     return inputs.get(0).isRanged();
   }
 

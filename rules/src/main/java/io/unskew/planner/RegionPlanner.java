@@ -1,7 +1,5 @@
 package io.unskew.planner;
 
-import io.unskew.cost.FunctionCosts;
-
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.Repeatability;
@@ -13,8 +11,8 @@ import io.unskew.compat.Exprs;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.cost.CostModel;
+import io.unskew.cost.FunctionCosts;
 import io.unskew.cost.OperatorCosts;
-import io.unskew.cost.Slots;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
@@ -43,13 +41,11 @@ import org.apache.spark.sql.execution.SparkPlan;
 final class RegionPlanner {
   private static final int MAX_TASKS = 16_384;
 
-  
-
   private final SparkPlan original;
   private final Region region;
   private final SparkPlan root;
   private final DownstreamNeeds needs;
-  
+
   private final OperatorRewrite rewrite;
   private final CostModel model;
   private final Decision.Subject subject;
@@ -60,13 +56,10 @@ final class RegionPlanner {
     this.root = region.root();
     this.needs = needs;
     this.original = original;
-    
+
     this.rewrite =
         needs.sizedFor().map(writer -> region.rewrite(writer, needs)).orElseGet(region::rewrite);
-    int slots =
-        Math.min(
-            Slots.of(root.sparkContext(), region.partitions()),
-            sharedTasks().orElse(Integer.MAX_VALUE));
+    int slots = Math.min(region.slots(), sharedTasks().orElse(Integer.MAX_VALUE));
     int forcedPieces = Settings.of(root.conf()).forcedSplits();
     this.model =
         new CostModel(rewrite.estimate(), ColdBranch.perPartition(region), slots, forcedPieces);
@@ -127,8 +120,14 @@ final class RegionPlanner {
   private Optional<Refusal> check(RewriteContext context) {
     return Refusal.first(
             Refusal.when(!model.isWorthwhile(model.mostSavedNanos()), Reason.NOT_WORTHWHILE, ""),
-            needs.check(root), needs.checkConfined(root),
-Refusal.when(needs.has(Need.POSITIONS) && !needs.has(Need.SAME_ORDER) && root.exists(FunctionCosts::isCostly), Reason.NON_DETERMINISTIC, "a function above sees the tasks"),
+            needs.check(root),
+            needs.checkConfined(root),
+            Refusal.when(
+                needs.has(Need.POSITIONS)
+                    && !needs.has(Need.SAME_ORDER)
+                    && root.exists(FunctionCosts::isCostly),
+                Reason.NON_DETERMINISTIC,
+                "a function above sees the tasks"),
             ColdBranch.check(region),
             Refusal.when(
                 isCutShortByLimit() || (region.isRanged() && needs.limit().stopsEarly()),
@@ -239,8 +238,25 @@ Refusal.when(needs.has(Need.POSITIONS) && !needs.has(Need.SAME_ORDER) && root.ex
 
   private Outcome accept(
       ColdBranch.Branches best, List<SortOrder> ordering, Consumer<Decision> onRun) {
-    return Outcome.of(subject, skew, best.footprint().techniques(), pieces(best), savedNanos(best), original,
-   decision -> new UnskewExec(new UnskewExec.Spec(original, best.tasks(), best.isRestored() ? RowOrder.of(root) : ordering, best.isRestored(), needs.has(Need.USER_CODE) && !best.isRestored(), decision, () -> onRun.accept(decision)), best.plans())); }
+    return Outcome.of(
+        subject,
+        skew,
+        best.footprint().techniques(),
+        pieces(best),
+        savedNanos(best),
+        original,
+        decision ->
+            new UnskewExec(
+                new UnskewExec.Spec(
+                    original,
+                    best.tasks(),
+                    best.isRestored() ? RowOrder.of(root) : ordering,
+                    best.isRestored(),
+                    needs.has(Need.USER_CODE) && !best.isRestored(),
+                    decision,
+                    () -> onRun.accept(decision)),
+                best.plans()));
+  }
 
   private Outcome refuse(Refusal why) {
     return new Outcome(original, Decision.refused(subject, skew, why));

@@ -100,9 +100,7 @@ final class RestoredLayout {
             && !ordering.isEmpty()
             && runs.stream().allMatch(ofTask -> ofTask.size() <= MAX_MERGED_RUNS);
     List<SparkPlan> sources =
-        besideHot.isEmpty()
-            ? List.of(hot.plan())
-            : List.of(hot.plan(), cold.reading(besideHot));
+        besideHot.isEmpty() ? List.of(hot.plan()) : List.of(hot.plan(), cold.reading(besideHot));
     SparkPlan rows = PiecesExec.pick(hot.output(), sources, pieces);
     SparkPlan back =
         merges

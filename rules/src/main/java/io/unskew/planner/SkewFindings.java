@@ -1,13 +1,11 @@
 package io.unskew.planner;
 
-import io.unskew.cost.FunctionCosts;
-import java.util.function.IntPredicate;
-
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.cost.CostModel;
 import io.unskew.cost.Estimate;
+import io.unskew.cost.FunctionCosts;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Skew;
 import io.unskew.exec.sample.KeyCount;
@@ -17,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -26,9 +25,9 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec;
 /** Describes a region and its skew for a {@link Decision}. */
 final class SkewFindings {
   /** Stands for the operator where the time goes to functions of single rows. */
-static final String COMPUTE = "Compute";
+  static final String COMPUTE = "Compute";
 
-private static final int MAX_KEYS = 20;
+  private static final int MAX_KEYS = 20;
   private static final int COLD_SIZES = 32;
 
   /** A key is called hot if it has this share of a hot partition. */
@@ -47,10 +46,18 @@ private static final int MAX_KEYS = 20;
   }
 
   static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames) {
- return subject(root, operator, keyNames, FunctionCosts.namesIn(Plans.nodes(root))); }
+    return subject(root, operator, keyNames, FunctionCosts.namesIn(Plans.nodes(root)));
+  }
 
-static Decision.Subject subject(SparkPlan root, String operator, List<String> keyNames, List<String> causes) {
- return new Decision.Subject(Plans.executionId(root.sparkContext()), operator, keyNames, causes, Settings.of(root.conf()).isOn(Settings.SHOW_KEYS)); }
+  static Decision.Subject subject(
+      SparkPlan root, String operator, List<String> keyNames, List<String> causes) {
+    return new Decision.Subject(
+        Plans.executionId(root.sparkContext()),
+        operator,
+        keyNames,
+        causes,
+        Settings.of(root.conf()).isOn(Settings.SHOW_KEYS));
+  }
 
   /** Names the topmost operator that needs its input partitioned. */
   static String operator(SparkPlan node) {
@@ -63,22 +70,32 @@ static Decision.Subject subject(SparkPlan root, String operator, List<String> ke
         || node instanceof SortExec
         || node.children().isEmpty()) {
       return node instanceof BaseAggregateExec ? "Aggregate" : node.nodeName();
-    } else if (FunctionCosts.isCostly(node) && !node.exists(Plans::needsDistribution)) { return COMPUTE; }
+    } else if (FunctionCosts.isCostly(node) && !node.exists(Plans::needsDistribution)) {
+      return COMPUTE;
+    }
     return operator(Plans.rowWiseInput(node).orElse(node.children().head()));
   }
 
   static Skew skew(Region region, IntPredicate isHot) {
- double[] bytes = Estimate.each(region.partitions(), p -> region.inputs().stream().mapToDouble(i -> i.estimate().bytes()[p]).sum());
- return skew(bytes, isHot, IntStream.range(0, bytes.length).anyMatch(isHot) ? hotKeys(region, isHot) : List.of());
-}
+    double[] bytes =
+        Estimate.each(
+            region.partitions(),
+            p -> region.inputs().stream().mapToDouble(i -> i.estimate().bytes()[p]).sum());
+    return skew(
+        bytes,
+        isHot,
+        IntStream.range(0, bytes.length).anyMatch(isHot) ? hotKeys(region, isHot) : List.of());
+  }
 
-/** The skew among tasks that have no keys. */
-static Skew skew(double[] bytes, IntPredicate isHot) { return skew(bytes, isHot, List.of()); }
+  /** The skew among tasks that have no keys. */
+  static Skew skew(double[] bytes, IntPredicate isHot) {
+    return skew(bytes, isHot, List.of());
+  }
 
-private static Skew skew(double[] bytes, IntPredicate isHot, List<Found> keys) {
- int[] hot = IntStream.range(0, bytes.length).filter(isHot).toArray();
- double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
- return new Skew(
+  private static Skew skew(double[] bytes, IntPredicate isHot, List<Found> keys) {
+    int[] hot = IntStream.range(0, bytes.length).filter(isHot).toArray();
+    double hotBytes = Arrays.stream(hot).mapToDouble(p -> bytes[p]).sum();
+    return new Skew(
         bytes.length,
         largestFirst(Arrays.stream(hot), bytes),
         hot.length == 0 ? List.of() : coldSample(bytes, isHot),
@@ -90,8 +107,7 @@ private static Skew skew(double[] bytes, IntPredicate isHot, List<Found> keys) {
   }
 
   private static List<Long> coldSample(double[] bytes, IntPredicate isHot) {
-    List<Long> cold =
-        largestFirst(IntStream.range(0, bytes.length).filter(isHot.negate()), bytes);
+    List<Long> cold = largestFirst(IntStream.range(0, bytes.length).filter(isHot.negate()), bytes);
     int kept = Math.min(COLD_SIZES, cold.size());
     return IntStream.range(0, kept).mapToObj(i -> cold.get(i * cold.size() / kept)).toList();
   }

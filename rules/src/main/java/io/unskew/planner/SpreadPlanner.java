@@ -1,52 +1,52 @@
 package io.unskew.planner;
 
-import io.unskew.compat.Aggregates;
-import java.util.ArrayList;
-import java.util.Arrays;
-import org.apache.spark.sql.execution.CoalesceExec;
-import io.unskew.decision.Decision;
-import io.unskew.report.DecisionLog;
-import org.apache.spark.sql.execution.DeserializeToObjectExec;
-import io.unskew.analysis.DownstreamNeeds;
-import java.util.EnumSet;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import io.unskew.cost.FunctionCosts;
-import org.apache.spark.sql.execution.GenerateExec;
-import io.unskew.analysis.LimitAbove;
-import java.util.List;
-import io.unskew.cost.OperatorCosts;
-import java.util.Optional;
-import java.util.OptionalInt;
-import io.unskew.compat.Plans;
-import io.unskew.decision.Reason;
-import io.unskew.decision.Refusal;
-import io.unskew.exec.RejoinExec;
-import io.unskew.analysis.RowOrder;
-import io.unskew.analysis.ScanLoads;
-import java.util.Set;
-import io.unskew.config.Settings;
-import io.unskew.exec.SharedExec;
-import io.unskew.analysis.ShuffleOffer;
-import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
-import io.unskew.decision.Skew;
-import io.unskew.cost.Slots;
-import org.apache.spark.sql.execution.SparkPlan;
-import io.unskew.exec.SpreadExec;
-import io.unskew.cost.SpreadModel;
-import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
-import io.unskew.analysis.TaskLoad;
-import io.unskew.decision.Technique;
-import io.unskew.exec.UnskewExec;
 import static io.unskew.compat.Scala.seq;
 
-
-import org.apache.spark.sql.catalyst.expressions.InputFileName;
-import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
+import io.unskew.analysis.DownstreamNeeds;
+import io.unskew.analysis.LimitAbove;
+import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.ScanLoads;
+import io.unskew.analysis.ShuffleOffer;
+import io.unskew.analysis.TaskLoad;
+import io.unskew.compat.Aggregates;
+import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
+import io.unskew.cost.FunctionCosts;
+import io.unskew.cost.OperatorCosts;
+import io.unskew.cost.Slots;
+import io.unskew.cost.SpreadModel;
+import io.unskew.decision.Decision;
+import io.unskew.decision.Reason;
+import io.unskew.decision.Refusal;
+import io.unskew.decision.Skew;
+import io.unskew.decision.Technique;
+import io.unskew.exec.RejoinExec;
+import io.unskew.exec.SharedExec;
+import io.unskew.exec.SpreadExec;
+import io.unskew.exec.UnskewExec;
+import io.unskew.report.DecisionLog;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.InputFileBlockLength;
+import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
+import org.apache.spark.sql.catalyst.expressions.InputFileName;
+import org.apache.spark.sql.execution.CoalesceExec;
+import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.GenerateExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 
 /**
- * Shares out costly work that few tasks would do: after an uneven input, after an explosion, or under
- * a coalesce. The results go back to Spark's own tasks in their order, so nothing above can tell.
+ * Shares out costly work that few tasks would do: after an uneven input, after an explosion, or
+ * under a coalesce. The results go back to Spark's own tasks in their order, so nothing above can
+ * tell.
  *
  * <pre>
  *   f(rows of a task)  =>  Rejoin(f(first run of them), f(second run), ...)
@@ -62,13 +62,25 @@ public final class SpreadPlanner {
    * @param isShrunk the parent keeps few of its rows
    * @param objection why nothing below may be moved to other tasks
    */
-  private record Above(DownstreamNeeds needs, OptionalInt coalescedTo, boolean isShrunk, Optional<Refusal> objection) {
+  private record Above(
+      DownstreamNeeds needs,
+      OptionalInt coalescedTo,
+      boolean isShrunk,
+      Optional<Refusal> objection) {
     Above below(SparkPlan node, int child) {
       return new Above(
           needs.below(node, child),
-          node instanceof CoalesceExec coalesce ? OptionalInt.of(Math.min(coalesce.numPartitions(), coalescedTo.orElse(Integer.MAX_VALUE))) : coalescedTo,
+          node instanceof CoalesceExec coalesce
+              ? OptionalInt.of(
+                  Math.min(coalesce.numPartitions(), coalescedTo.orElse(Integer.MAX_VALUE)))
+              : coalescedTo,
           Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec,
-          Refusal.first(objection, Refusal.when(Plans.hasExpression(node, SpreadPlanner::namesFile), Reason.NON_DETERMINISTIC, "input_file_name")));
+          Refusal.first(
+              objection,
+              Refusal.when(
+                  Plans.hasExpression(node, SpreadPlanner::namesFile),
+                  Reason.NON_DETERMINISTIC,
+                  "input_file_name")));
     }
   }
 
@@ -78,17 +90,30 @@ public final class SpreadPlanner {
 
   /** {@code stage} has no exchange. */
   public static SparkPlan plan(SparkPlan stage, DecisionLog log) {
-    boolean mayGain = !(stage instanceof DeserializeToObjectExec) && stage.exists(node -> node instanceof CoalesceExec || FunctionCosts.isCostly(node));
-    return mayGain ? new SpreadPlanner(log).visit(stage, new Above(DownstreamNeeds.ofStage(stage), OptionalInt.empty(), false, Optional.empty()), false) : stage;
+    boolean mayGain =
+        !(stage instanceof DeserializeToObjectExec)
+            && stage.exists(node -> node instanceof CoalesceExec || FunctionCosts.isCostly(node));
+    return mayGain
+        ? new SpreadPlanner(log)
+            .visit(
+                stage,
+                new Above(
+                    DownstreamNeeds.ofStage(stage), OptionalInt.empty(), false, Optional.empty()),
+                false)
+        : stage;
   }
 
   private static boolean namesFile(Expression part) {
-    return part instanceof InputFileName || part instanceof InputFileBlockStart || part instanceof InputFileBlockLength;
+    return part instanceof InputFileName
+        || part instanceof InputFileBlockStart
+        || part instanceof InputFileBlockLength;
   }
 
   private SparkPlan visit(SparkPlan node, Above above, boolean isCoalesced) {
     // An operator that sees its task stays there, and has the run end below it.
-    Optional<CostlyRun> run = CostlyRun.endingIn(node, above.needs(), isCoalesced).filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions));
+    Optional<CostlyRun> run =
+        CostlyRun.endingIn(node, above.needs(), isCoalesced)
+            .filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions));
     SparkPlan spread = run.map(found -> plan(node, found, above)).orElse(node);
     return spread != node ? spread : visitBelow(node, above, run.isPresent());
   }
@@ -101,35 +126,82 @@ public final class SpreadPlanner {
     List<SparkPlan> visited = new ArrayList<>();
     for (SparkPlan child : Plans.children(node)) {
       Above below = above.below(node, visited.size());
-      boolean isPlanned = isInRun && CostlyRun.inputOf(child).isPresent() && (Aggregates.isKnown(node) || CostlyRun.inputOf(node).isPresent());
-      visited.add(isPlanned ? visitBelow(child, below, true) : visit(child, below, node instanceof CoalesceExec));
+      boolean isPlanned =
+          isInRun
+              && CostlyRun.inputOf(child).isPresent()
+              && (Aggregates.isKnown(node) || CostlyRun.inputOf(node).isPresent());
+      visited.add(
+          isPlanned
+              ? visitBelow(child, below, true)
+              : visit(child, below, node instanceof CoalesceExec));
     }
     return node.withNewChildren(seq(visited));
   }
 
   private SparkPlan plan(SparkPlan top, CostlyRun run, Above above) {
-    List<CostlyRun.Work> work = loadsOf(run, above).stream().map(load -> run.workOn(load, above.isShrunk())).toList();
+    List<CostlyRun.Work> work =
+        loadsOf(run, above).stream().map(load -> run.workOn(load, above.isShrunk())).toList();
     if (work.isEmpty()) {
       return top;
     }
     int forced = Settings.of(top.conf()).forcedSplits();
     double resultBytes = Long.BYTES + top.schema().defaultSize();
-    SpreadModel model = new SpreadModel(
-        work.stream().map(task -> new SpreadModel.Task(task.serialNanos(), task.nanos(), shuffleNanos(task.rows(), task.bytes()), shuffleNanos(task.resultRows(), task.resultRows() * resultBytes))).toList(),
-        Slots.of(top.sparkContext(), work.size()), above.coalescedTo(), forced);
+    SpreadModel model =
+        new SpreadModel(
+            work.stream()
+                .map(
+                    task ->
+                        new SpreadModel.Task(
+                            task.serialNanos(),
+                            task.nanos(),
+                            shuffleNanos(task.rows(), task.bytes()),
+                            shuffleNanos(task.resultRows(), task.resultRows() * resultBytes)))
+                .toList(),
+            Slots.of(top, work.size(), work.stream().mapToDouble(CostlyRun.Work::rows).sum()),
+            above.coalescedTo(),
+            forced);
     int[] pieces = model.pieces();
-    boolean isDue = forced > 0 ? !run.above().isEmpty() || top.exists(Plans::needsDistribution) : model.isWorthwhile();
+    boolean isDue =
+        forced > 0
+            ? !run.above().isEmpty() || top.exists(Plans::needsDistribution)
+            : model.isWorthwhile();
     if (!isDue || Arrays.stream(pieces).sum() == 0) {
       return top;
     }
-    Skew skew = SkewFindings.skew(work.stream().mapToDouble(CostlyRun.Work::bytes).toArray(), task -> pieces[task] > 0);
-    Decision.Subject subject = SkewFindings.subject(top, SkewFindings.COMPUTE, List.of(), causes(run, above));
+    Skew skew =
+        SkewFindings.skew(
+            work.stream().mapToDouble(CostlyRun.Work::bytes).toArray(), task -> pieces[task] > 0);
+    Decision.Subject subject =
+        SkewFindings.subject(top, SkewFindings.COMPUTE, List.of(), causes(run, above));
     Set<Technique> techniques = EnumSet.of(Technique.RESTORED_LAYOUT);
-    Arrays.stream(pieces).filter(count -> count > 0).forEach(count -> techniques.add(count == 1 ? Technique.AHEAD_OF_COALESCE : Technique.SPREAD_ROWS));
-    Outcome outcome = check(top, run, above)
-        .map(why -> new Outcome(top, Decision.refused(subject, skew, why)))
-        .orElseGet(() -> Outcome.of(subject, skew, techniques, Arrays.stream(pieces).sum(), model.savedNanos(), top,
-            decision -> new UnskewExec(new UnskewExec.Spec(top, List.of(), RowOrder.of(top), true, false, decision, () -> log.markApplied(decision)), List.of(build(run, pieces)))));
+    Arrays.stream(pieces)
+        .filter(count -> count > 0)
+        .forEach(
+            count ->
+                techniques.add(count == 1 ? Technique.AHEAD_OF_COALESCE : Technique.SPREAD_ROWS));
+    Outcome outcome =
+        check(top, run, above)
+            .map(why -> new Outcome(top, Decision.refused(subject, skew, why)))
+            .orElseGet(
+                () ->
+                    Outcome.of(
+                        subject,
+                        skew,
+                        techniques,
+                        Arrays.stream(pieces).sum(),
+                        model.savedNanos(),
+                        top,
+                        decision ->
+                            new UnskewExec(
+                                new UnskewExec.Spec(
+                                    top,
+                                    List.of(),
+                                    RowOrder.of(top),
+                                    true,
+                                    false,
+                                    decision,
+                                    () -> log.markApplied(decision)),
+                                List.of(build(run, pieces)))));
     log.add(outcome.decision());
     return outcome.plan();
   }
@@ -143,34 +215,48 @@ public final class SpreadPlanner {
     return Refusal.first(
         above.objection(),
         above.needs().checkConfined(top),
-        Refusal.when(run.above().stream().anyMatch(Plans::seesPositions), Reason.NON_DETERMINISTIC, "a function sees its task"),
+        Refusal.when(
+            run.above().stream().anyMatch(Plans::seesPositions),
+            Reason.NON_DETERMINISTIC,
+            "a function sees its task"),
         Refusal.when(limit.stopsEarly() || limit.skipsTasks(), Reason.LIMITED, ""),
         ShuffleOffer.of(List.of()).checkBlockOrder());
   }
 
   private SparkPlan build(CostlyRun run, int[] pieces) {
     SharedExec rows = new SharedExec(++shared, run.input());
-    return new RejoinExec(pieces, List.of(run.over(rows), run.over(new SpreadExec(pieces, rows.newReference()))));
+    return new RejoinExec(
+        pieces, List.of(run.over(rows), run.over(new SpreadExec(pieces, rows.newReference()))));
   }
 
   private static List<String> causes(CostlyRun run, Above above) {
     List<String> causes = new ArrayList<>(FunctionCosts.namesIn(run.above()));
-    Optional<String> explosion = run.explosion().map(node -> ((Expression) ((GenerateExec) node).generator()).prettyName());
+    Optional<String> explosion =
+        run.explosion().map(node -> ((Expression) ((GenerateExec) node).generator()).prettyName());
     if (above.coalescedTo().isPresent()) {
       causes.add("coalesce(" + above.coalescedTo().getAsInt() + ")");
     } else {
-      causes.add(explosion.orElse(run.source().exists(ShuffleQueryStageExec.class::isInstance) ? "uneven shuffle partitions" : "the uneven input " + run.source().nodeName().strip()));
+      causes.add(
+          explosion.orElse(
+              run.source().exists(ShuffleQueryStageExec.class::isInstance)
+                  ? "uneven shuffle partitions"
+                  : "the uneven input " + run.source().nodeName().strip()));
     }
     return causes;
   }
 
   /** Empty if nothing is known of the source's tasks. */
   private static List<TaskLoad> loadsOf(CostlyRun run, Above above) {
-    SparkPlan source = run.source() instanceof UnskewExec split && above.coalescedTo().isPresent() ? split.original() : run.source();
+    SparkPlan source =
+        run.source() instanceof UnskewExec split && above.coalescedTo().isPresent()
+            ? split.original()
+            : run.source();
     if (source.children().isEmpty() && !(source instanceof ShuffleQueryStageExec)) {
       return ScanLoads.of(source, run.explosion());
     }
     Region region = Region.of(source);
-    return source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs() ? List.of() : ColdBranch.loads(region);
+    return source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs()
+        ? List.of()
+        : ColdBranch.loads(region);
   }
 }

@@ -1,8 +1,5 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.execution.CoalesceExec;
-import io.unskew.cost.FunctionCosts;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -10,6 +7,7 @@ import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.ShuffleOffer;
 import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
+import io.unskew.cost.FunctionCosts;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
@@ -23,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
+import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ValidateRequirements;
 
@@ -33,14 +32,18 @@ public final class StagePlanner {
           Reason.UNSUPPORTED_OPERATOR,
           Reason.UNSUPPORTED_FUNCTION,
           Reason.NON_DETERMINISTIC,
-          Reason.INDIVISIBLE, Reason.CONFINED,
+          Reason.INDIVISIBLE,
+          Reason.CONFINED,
           Reason.ORDER_RELIED_ON);
 
   private final List<Decision> decisions = new ArrayList<>();
   private final DecisionLog log;
-private final boolean hasCostlyFunction;
+  private final boolean hasCostlyFunction;
 
-private StagePlanner(SparkPlan stage, DecisionLog log) { this.log = log; this.hasCostlyFunction = stage.exists(FunctionCosts::isCostly); }
+  private StagePlanner(SparkPlan stage, DecisionLog log) {
+    this.log = log;
+    this.hasCostlyFunction = stage.exists(FunctionCosts::isCostly);
+  }
 
   public static SparkPlan plan(SparkPlan stage, DownstreamNeeds needs, DecisionLog log) {
     StagePlanner planner = new StagePlanner(stage, log);
@@ -57,24 +60,29 @@ private StagePlanner(SparkPlan stage, DecisionLog log) { this.log = log; this.ha
   }
 
   private SparkPlan visit(SparkPlan node, DownstreamNeeds above) {
-  int first = decisions.size();
-  SparkPlan split = splitHot(node, above);
-  if (split != node || !hasCostlyFunction || decisions.stream().skip(first).anyMatch(made -> made.splits() > 0)) {
-    return split;
+    int first = decisions.size();
+    SparkPlan split = splitHot(node, above);
+    if (split != node
+        || !hasCostlyFunction
+        || decisions.stream().skip(first).anyMatch(made -> made.splits() > 0)) {
+      return split;
+    }
+    Optional<Outcome> finer = FinerTasks.plan(node, above.over(node), log::markApplied);
+    finer.ifPresent(
+        outcome -> {
+          decisions.subList(first, decisions.size()).clear();
+          decisions.add(outcome.decision());
+        });
+    return finer.map(Outcome::plan).orElse(node);
   }
-  Optional<Outcome> finer = FinerTasks.plan(node, above.over(node), log::markApplied);
-  finer.ifPresent(outcome -> {
-    decisions.subList(first, decisions.size()).clear();
-    decisions.add(outcome.decision());
-  });
-  return finer.map(Outcome::plan).orElse(node);
-}
 
-private SparkPlan splitHot(SparkPlan node, DownstreamNeeds above) { if (node instanceof UnskewExec) { return node; }
-else if (node instanceof CoalesceExec coalesce && coalesce.numPartitions() == 1) {
-  // The one task would run all pieces, so they run in a stage before it.
-  return visitChildren(node, above.and(Need.SAME_PARTITIONS));
-}
+  private SparkPlan splitHot(SparkPlan node, DownstreamNeeds above) {
+    if (node instanceof UnskewExec) {
+      return node;
+    } else if (node instanceof CoalesceExec coalesce && coalesce.numPartitions() == 1) {
+      // The one task would run all pieces, so they run in a stage before it.
+      return visitChildren(node, above.and(Need.SAME_PARTITIONS));
+    }
     Optional<Region> written =
         above
             .sizedFor()

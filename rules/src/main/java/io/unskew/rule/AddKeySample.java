@@ -11,20 +11,17 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 
 /**
- * Puts a {@link KeySampleExec} under each new stage's exchange that {@link PrepareStages} chose. Only a columnar rule gets a stage together with its exchange.
+ * Puts a {@link KeySampleExec} under each new stage's exchange that {@link PrepareStages} chose.
+ * Only a columnar rule gets a stage together with its exchange.
  */
 public final class AddKeySample extends GuardedRule {
   public AddKeySample(SparkSession session) {
     super(session);
   }
-
-  
 
   @Override
   SparkPlan rewrite(SparkPlan plan) {

@@ -58,7 +58,8 @@ abstract class GuardedRule extends Rule<SparkPlan> {
           showsKeys ? e : withoutMessages(e));
       Refusal why = new Refusal(Reason.INTERNAL_ERROR, e.getClass().getName());
       long query = Plans.executionId(session.sparkContext());
-      Decision.Subject subject = new Decision.Subject(query, plan.nodeName(), List.of(), List.of(), showsKeys);
+      Decision.Subject subject =
+          new Decision.Subject(query, plan.nodeName(), List.of(), List.of(), showsKeys);
       decisionLog().add(Decision.refused(subject, Skew.UNKNOWN, why));
       return plan;
     }

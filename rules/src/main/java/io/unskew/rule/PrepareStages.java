@@ -1,23 +1,20 @@
 package io.unskew.rule;
 
-import io.unskew.cost.FunctionCosts;
-import org.apache.spark.sql.execution.GenerateExec;
-import io.unskew.analysis.SequenceLength;
-import static io.unskew.compat.Scala.optional;
-
-
 import static io.unskew.compat.Scala.list;
+import static io.unskew.compat.Scala.optional;
 
 import io.unskew.analysis.FunctionTraits;
 import io.unskew.analysis.Lineage;
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
+import io.unskew.analysis.SequenceLength;
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
 import io.unskew.compat.Joins;
 import io.unskew.compat.Plans;
+import io.unskew.cost.FunctionCosts;
 import io.unskew.exec.sample.SampleWish;
 import io.unskew.rewrite.join.HashChoice;
 import io.unskew.rewrite.window.SessionRewrite;
@@ -29,6 +26,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
@@ -57,7 +55,9 @@ public final class PrepareStages extends GuardedRule {
     if (!isStreaming(plan)) {
       PlanTags.FEEDS_EXCHANGE.set(plan, false);
       visit(plan, Optional.empty(), false);
-if (plan.exists(GenerateExec.class::isInstance) && plan.exists(FunctionCosts::isCostly)) { Plans.nodes(plan).forEach(PrepareStages::countElements); }
+      if (plan.exists(GenerateExec.class::isInstance) && plan.exists(FunctionCosts::isCostly)) {
+        Plans.nodes(plan).forEach(PrepareStages::countElements);
+      }
     }
     return plan;
   }
@@ -90,11 +90,20 @@ if (plan.exists(GenerateExec.class::isInstance) && plan.exists(FunctionCosts::is
   }
 
   private static void countElements(SparkPlan node) {
-  SequenceLength.of(node).filter(length -> length.source() instanceof ShuffleExchangeExec).ifPresent(length ->
-     length.source().setTagValue(SAMPLE, optional(length.source().getTagValue(SAMPLE)).orElse(SampleWish.KEYS_ONLY).counting(length.value())));
-}
+    SequenceLength.of(node)
+        .filter(length -> length.source() instanceof ShuffleExchangeExec)
+        .ifPresent(
+            length ->
+                length
+                    .source()
+                    .setTagValue(
+                        SAMPLE,
+                        optional(length.source().getTagValue(SAMPLE))
+                            .orElse(SampleWish.KEYS_ONLY)
+                            .counting(length.value())));
+  }
 
-private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
+  private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
     Stream<Expression> own = orderedBy(node).stream();
     List<Expression> columns =
         Stream.concat(own, above.columns().stream())
@@ -112,7 +121,8 @@ private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish abo
             || (Plans.isShuffledJoin(node)
                 && node instanceof BaseJoinExec join
                 && Joins.testsExistence(join.joinType())
-                && join.condition().isEmpty()), Optional.empty());
+                && join.condition().isEmpty()),
+        Optional.empty());
   }
 
   private static List<Expression> orderedBy(SparkPlan node) {

@@ -20,12 +20,13 @@ public final class ExactCounts implements Serializable {
   final long[] keys;
 
   /** The rows that an explosion will make. Empty if not measured. */
-final long[] elements;
+  final long[] elements;
 
-/** The null bits of the first 64 columns, of all rows together. */
+  /** The null bits of the first 64 columns, of all rows together. */
   long nullBits;
 
-  public ExactCounts(int byteBuckets, int keyBuckets, int elementBuckets) { this.elements = new long[elementBuckets];
+  public ExactCounts(int byteBuckets, int keyBuckets, int elementBuckets) {
+    this.elements = new long[elementBuckets];
     this.bytes = new long[byteBuckets];
     this.keys = new long[keyBuckets];
   }
@@ -35,7 +36,7 @@ final long[] elements;
     Arrays.setAll(bytes, i -> bytes[i] + other.bytes[i]);
     Arrays.setAll(keys, i -> keys[i] + other.keys[i]);
     Arrays.setAll(elements, i -> elements[i] + other.elements[i]);
-nullBits |= other.nullBits;
+    nullBits |= other.nullBits;
     return this;
   }
 
@@ -51,6 +52,8 @@ nullBits |= other.nullBits;
     return column >= Long.SIZE || (nullBits >>> column & 1) == 1;
   }
 
-/** 0 if not measured. */
-public double elements(int partition) { return elements.length == 0 ? 0 : elements[partition % elements.length]; }
+  /** 0 if not measured. */
+  public double elements(int partition) {
+    return elements.length == 0 ? 0 : elements[partition % elements.length];
+  }
 }

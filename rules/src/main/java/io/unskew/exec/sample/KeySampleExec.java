@@ -1,7 +1,5 @@
 package io.unskew.exec.sample;
 
-import org.jspecify.annotations.Nullable;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -28,6 +26,7 @@ import org.apache.spark.sql.catalyst.expressions.ToPrettyString;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /** Samples the rows that enter a shuffle, as they pass. It changes no row and starts no job. */
@@ -52,7 +51,9 @@ public final class KeySampleExec extends PlanNode {
       int keyCount,
       int partitions,
       boolean measuresBytes,
-      boolean measuresKeys, @Nullable Expression elements, double firstThreshold)
+      boolean measuresKeys,
+      @Nullable Expression elements,
+      double firstThreshold)
       implements Serializable {}
 
   private final transient Request request;
@@ -80,7 +81,8 @@ public final class KeySampleExec extends PlanNode {
             keys.size(),
             partitions,
             wish.measuresBytes() && partitions > 1,
-            wish.measuresKeys() && !keys.isEmpty(), wish.elements().map(length -> Exprs.bind(length, input)).orElse(null),
+            wish.measuresKeys() && !keys.isEmpty(),
+            wish.elements().map(length -> Exprs.bind(length, input)).orElse(null),
             Settings.of(child.conf()).isOn(Settings.FORCE) ? 1e6 : FIRST_THRESHOLD);
     SampleAccumulator accumulator = new SampleAccumulator();
     child.sparkContext().register(accumulator);

@@ -18,7 +18,7 @@ final class PartitionMeter {
   private final UnsafeProjection hash;
   private final @Nullable UnsafeProjection keyOfVaryingSize;
   private final @Nullable UnsafeProjection elements;
-private final long[] remembered = new long[REMEMBERED_KEYS];
+  private final long[] remembered = new long[REMEMBERED_KEYS];
 
   PartitionMeter(KeySampleExec.Request request, ExactCounts counts) {
     List<Expression> keys = request.columns().subList(0, request.keyCount());
@@ -29,8 +29,8 @@ private final long[] remembered = new long[REMEMBERED_KEYS];
     this.keyOfVaryingSize =
         varies && counts.keys.length > 0 ? Exprs.projection(keys, List.of()) : null;
     Expression length = request.elements();
-this.elements = length == null ? null : Exprs.projection(List.of(length), List.of());
-Arrays.fill(remembered, Long.MAX_VALUE);
+    this.elements = length == null ? null : Exprs.projection(List.of(length), List.of());
+    Arrays.fill(remembered, Long.MAX_VALUE);
   }
 
   void count(UnsafeRow row) {
@@ -39,8 +39,10 @@ Arrays.fill(remembered, Long.MAX_VALUE);
     if (counts.bytes.length > 0) {
       add(counts.bytes, partition, row.getSizeInBytes());
     }
-    if (elements != null) { add(counts.elements, partition, (int) Math.abs(elements.apply(row).getDouble(0))); }
-int slot = keyHash & (REMEMBERED_KEYS - 1);
+    if (elements != null) {
+      add(counts.elements, partition, (int) Math.abs(elements.apply(row).getDouble(0)));
+    }
+    int slot = keyHash & (REMEMBERED_KEYS - 1);
     if (counts.keys.length > 0 && remembered[slot] != keyHash) {
       remembered[slot] = keyHash;
       int keyBytes = keyOfVaryingSize == null ? 0 : keyOfVaryingSize.apply(row).getSizeInBytes();

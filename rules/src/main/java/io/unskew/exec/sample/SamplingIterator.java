@@ -41,7 +41,9 @@ final class SamplingIterator extends AbstractIterator<InternalRow> {
     this.result = result;
     this.counts =
         new ExactCounts(
-            request.measuresBytes() ? buckets : 0, request.measuresKeys() ? buckets : 0, request.elements() != null ? buckets : 0);
+            request.measuresBytes() ? buckets : 0,
+            request.measuresKeys() ? buckets : 0,
+            request.elements() != null ? buckets : 0);
     this.meter =
         request.measuresBytes() || request.measuresKeys() || request.elements() != null
             ? new PartitionMeter(request, counts)

@@ -25,8 +25,11 @@ public enum Cause {
       Kind.MORE_DATA,
       "the task turned as many rows as the rest into far more",
       "look for a join or explode that multiplies one key's rows, and repartition(n) before it"),
-  COSTLY_ROWS(Kind.SLOWER, "a function, an explosion or a nested-loop join takes long for this task's rows", "see this query's declined operators, or repartition(n) before that step"),
-GARBAGE_COLLECTION(
+  COSTLY_ROWS(
+      Kind.SLOWER,
+      "a function, an explosion or a nested-loop join takes long for this task's rows",
+      "see this query's declined operators, or repartition(n) before that step"),
+  GARBAGE_COLLECTION(
       Kind.SLOWER, "the time went to garbage collection", "give the executors more memory"),
   SHUFFLE_FETCH(
       Kind.SLOWER,

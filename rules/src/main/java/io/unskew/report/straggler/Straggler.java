@@ -1,11 +1,11 @@
 package io.unskew.report.straggler;
-import java.util.function.Predicate;
 
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.apache.spark.util.Utils;
 
@@ -25,8 +25,9 @@ public record Straggler(
   /** A stage of one task has nothing to compare with, so it counts only if worth dividing. */
   private static final long MIN_LONE_TASK_BYTES = 16L << 20;
 
-  private static final Predicate<String> COSTLY_OPERATOR = Pattern.compile("EvalPython|MapIn|Generate|NestedLoop|Cartesian").asPredicate();
-private static final Pattern GROUP_OPERATOR =
+  private static final Predicate<String> COSTLY_OPERATOR =
+      Pattern.compile("EvalPython|MapIn|Generate|NestedLoop|Cartesian").asPredicate();
+  private static final Pattern GROUP_OPERATOR =
       Pattern.compile("Group(s|$)|AggregateInPandas|Aggregate.*Python");
 
   /**
@@ -43,10 +44,15 @@ private static final Pattern GROUP_OPERATOR =
     TaskWork typical = TaskWork.medianOf(others);
     if (slowest.runMillis() - typical.runMillis() < MIN_DELAY_MILLIS
         || slowest.runMillis() < TIME_FACTOR * typical.runMillis()
-        || (others.isEmpty() && (size > 1 || (slowest.bytesRead() < MIN_LONE_TASK_BYTES && !hasCostly(operators))))) {
+        || (others.isEmpty()
+            && (size > 1
+                || (slowest.bytesRead() < MIN_LONE_TASK_BYTES && !hasCostly(operators))))) {
       return Optional.empty();
     }
-    Cause cause = size == 1 ? (slowest.bytesRead() < MIN_LONE_TASK_BYTES ? Cause.COSTLY_ROWS : Cause.ONE_TASK) : causeOf(slowest, typical, operators);
+    Cause cause =
+        size == 1
+            ? (slowest.bytesRead() < MIN_LONE_TASK_BYTES ? Cause.COSTLY_ROWS : Cause.ONE_TASK)
+            : causeOf(slowest, typical, operators);
     return Optional.of(new Straggler(stageId, attempt, size, slowest, typical, cause));
   }
 
@@ -70,9 +76,13 @@ private static final Pattern GROUP_OPERATOR =
       return Cause.SHUFFLE_FETCH;
     }
     return slowest.spilledBytes() > DATA_FACTOR * typical.spilledBytes()
-        ? Cause.SPILL : hasCostly(operators) ? Cause.COSTLY_ROWS : Cause.SLOW_HOST; }
+        ? Cause.SPILL
+        : hasCostly(operators) ? Cause.COSTLY_ROWS : Cause.SLOW_HOST;
+  }
 
-private static boolean hasCostly(List<String> operators) { return operators.stream().anyMatch(COSTLY_OPERATOR.or(GROUP_OPERATOR.asPredicate())); }
+  private static boolean hasCostly(List<String> operators) {
+    return operators.stream().anyMatch(COSTLY_OPERATOR.or(GROUP_OPERATOR.asPredicate()));
+  }
 
   public String label() {
     return "straggler: " + cause.kind().label();

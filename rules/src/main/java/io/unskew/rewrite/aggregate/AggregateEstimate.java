@@ -1,13 +1,12 @@
 package io.unskew.rewrite.aggregate;
 
-import io.unskew.cost.FunctionCosts;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.FunctionTraits;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Aggregates;
 import io.unskew.cost.Estimate;
+import io.unskew.cost.FunctionCosts;
 import io.unskew.cost.OperatorCosts;
 import io.unskew.cost.OperatorCosts.Cost;
 import io.unskew.rewrite.OperatorRewrite;
@@ -41,7 +40,8 @@ final class AggregateEstimate {
   }
 
   static Estimate of(BaseAggregateExec aggregate, OperatorRewrite child, int shuffleKeys) {
-    Estimate input = FunctionCosts.after((SparkPlan) aggregate, child.estimate()); boolean manyGroups = aggregate.groupingExpressions().size() > shuffleKeys;
+    Estimate input = FunctionCosts.after((SparkPlan) aggregate, child.estimate());
+    boolean manyGroups = aggregate.groupingExpressions().size() > shuffleKeys;
     Cost perRow =
         manyGroups
             ? OperatorCosts.MANY_GROUPS

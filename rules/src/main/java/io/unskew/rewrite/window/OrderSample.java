@@ -63,7 +63,10 @@ public final class OrderSample {
     List<Expression> found = new ArrayList<>();
     for (Expression column : wanted) {
       Expression bound = Exprs.bind(column, Plans.output(input.stage()));
-int index = Math.max(Exprs.indexOf(sampler.columns(), bound), Exprs.indexOf(sampler.columns(), Exprs.withoutEmptyToNull(bound)));
+      int index =
+          Math.max(
+              Exprs.indexOf(sampler.columns(), bound),
+              Exprs.indexOf(sampler.columns(), Exprs.withoutEmptyToNull(bound)));
       if (index < 0) {
         break;
       }

@@ -28,10 +28,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
 
 /**
  * Gives the hot rows of a last stage to as many writers as the {@link FileBudget} allows, in one of
@@ -110,7 +108,8 @@ public final class WriteRewrite extends OperatorRewrite {
         target.isRequested()
             && !isRebalance
             && !(child() instanceof OrderByRewrite)
-            && ((Writer.sortsWithinFolders(target.order(), folders) && isSortedByQuery()) || (target.read().isEmpty() && !folders.isEmpty()));
+            && ((Writer.sortsWithinFolders(target.order(), folders) && isSortedByQuery())
+                || (target.read().isEmpty() && !folders.isEmpty()));
     List<Pieces> candidates = new ArrayList<>();
     if (!needsRouting) {
       candidates.add(

@@ -1,13 +1,10 @@
 package io.unskew.bench.measure;
 
-import java.io.File;
-import org.apache.commons.io.FileUtils;
-import org.apache.spark.sql.catalyst.TableIdentifier;
-
 import io.unskew.bench.suite.Case;
 import io.unskew.bench.suite.Query;
 import io.unskew.bench.suite.TableStore;
 import io.unskew.bench.suite.Tables;
+import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,7 +13,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one case through warm-up, timed rounds and the comparison of answers. */
@@ -171,8 +170,9 @@ public final class CaseRunner {
     String written = entrant.query.written();
     if (written != null) {
       TableStore.forget(spark, written);
-// Another arm's session has left its files in the same place.
-FileUtils.deleteDirectory(new File(spark.sessionState().catalog().defaultTablePath(new TableIdentifier(written))));
+      // Another arm's session has left its files in the same place.
+      FileUtils.deleteDirectory(
+          new File(spark.sessionState().catalog().defaultTablePath(new TableIdentifier(written))));
     }
     entrant.query.setup().forEach(spark::sql);
     if (written != null) {

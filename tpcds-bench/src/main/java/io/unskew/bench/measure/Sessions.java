@@ -2,6 +2,7 @@ package io.unskew.bench.measure;
 
 import io.unskew.UnskewExtensions;
 import io.unskew.bench.suite.BadInputException;
+import io.unskew.bench.suite.Stretch;
 import java.io.File;
 import java.io.IOException;
 import java.util.Map;
@@ -57,7 +58,9 @@ public final class Sessions implements AutoCloseable {
   private static SparkSession create(SparkSession.Builder builder) {
     SparkSession.clearActiveSession();
     SparkSession.clearDefaultSession();
-    return builder.getOrCreate();
+    SparkSession spark = builder.getOrCreate();
+    Stretch.register(spark);
+    return spark;
   }
 
   private static boolean hasUnskew(SparkSession spark) {
