@@ -171,4 +171,9 @@ class AfterShuffleTest {
         .isRewritten(Technique.FINER_TASKS, Technique.RESTORED_LAYOUT);
     assertThat(files.get(1)).isEqualTo(files.get(0));
   }
+
+@Test
+void aSampleOfGroupsStaysWhatItWas() {
+  assertThat(byDefault(Comparison.of(s -> fitted(s, 12).sample(0.5, 42))).inOrder().compare().plan()).doesNotContain("Unskew");
+}
 }

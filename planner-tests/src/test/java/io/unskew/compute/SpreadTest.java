@@ -1,5 +1,10 @@
 package io.unskew.compute;
 
+import static org.apache.spark.sql.functions.col;
+
+import org.apache.spark.api.java.function.FilterFunction;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
+
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -230,7 +235,7 @@ class SpreadTest {
   @Test
   void aLimitStillEndsEarly() {
     Functions.CALLS.set(0);
-    byDefault("SELECT costly(id) FROM gzip LIMIT 5").isDeclined(Reason.LIMITED);
+    assertThat(byDefault("SELECT costly(id) FROM gzip LIMIT 5").compare().decisions()).isEmpty();
     Sessions.unskew().sql("SELECT costly(id) FROM gzip").javaRDD().take(5);
     assertThat(Functions.CALLS).hasValueLessThan(100);
   }
@@ -259,4 +264,43 @@ class SpreadTest {
         .isEmpty();
     byDefault(sql).with("spark.unskew.dryRun", true).isDeclined(Reason.DRY_RUN);
   }
+
+@Test
+void shufflesNoObjects() {
+  Comparison.of(s -> s.range(0, 99, 1, 1).filter((FilterFunction<Long>) n -> n > 3).map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG()).toDF()).inOrder().isRewritten(Technique.SPREAD_ROWS);
+  assertThat(Comparison.of(s -> s.range(0, 99, 1, 1).map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG()).filter((FilterFunction<Long>) n -> n > 3).mapPartitions((MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG()).toDF()).inOrder().compare().plan()).doesNotContain("Unskew");
+}
+
+@Test
+void theLengthOfASequenceIsNotAskedOfAUsersFunction() {
+  Functions.CALLS.set(0);
+  Comparison.of(s -> s.range(0, 50, 1, 2).repartition(col("id")).selectExpr("explode(sequence(0L, costly(id) % 3))")).compare();
+  assertThat(Functions.CALLS).hasValue(100);
+}
+
+@Test
+void computesNoColumnOfARowThatSparkDrops() {
+  Functions.CALLS.set(0);
+  Comparison.of(s -> s.range(0, 5000, 1, 1).selectExpr("costly(id)").sample(0.01, 1)).inOrder().compare();
+  assertThat(Functions.CALLS).hasValueLessThan(500);
+
+  Comparison.of(s -> s.range(0, 99, 1, 1).selectExpr("id", "7 / (id - 50) AS r").join(s.range(99).hint("broadcast"), "id").withColumn("u", expr("costly(id)")).join(s.range(40).hint("broadcast"), "id"))
+     .isRewritten(Technique.SPREAD_ROWS);
+}
+
+@Test
+void aCacheKeepsTheTasksThatTheQueryChose() {
+  byDefault(Comparison.of(s -> {
+      Dataset<Row> cached = s.range(0, ROWS, 1, 1).toDF().repartition(2).cache();
+      cached.count();
+      return cached.where("costly(id) = 5");
+  })).isDeclined(Reason.CONFINED);
+  Sessions.plain().catalog().clearCache();
+}
+
+@Test
+void aFunctionOfPartitionsStaysUnderItsCoalesce() {
+  assertThat(Comparison.of(s -> s.range(0, 99, 1, 2).repartition(col("id")).mapPartitions((MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG()).coalesce(2).toDF())
+    .with("spark.sql.adaptive.coalescePartitions.enabled", false).compare().plan()).doesNotContain("Rejoin");
+}
 }

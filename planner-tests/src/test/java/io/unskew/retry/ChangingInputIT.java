@@ -1,5 +1,7 @@
 package io.unskew.retry;
 
+import org.junit.jupiter.api.Test;
+
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -55,7 +57,14 @@ class ChangingInputIT {
                 "spark.stage.maxConsecutiveAttempts",
                 "12"));
     UDF1<Long, Double> changing = id -> ThreadLocalRandom.current().nextDouble();
-    UDF1<Long, Double> steady = id -> new SplittableRandom(id).nextDouble();
+    // Each task has its own copy of the offset.
+long[] offset = {0};
+UDF1<Long, Long> rotated = id -> {
+  offset[0] = id == 0 ? Math.floorMod(System.nanoTime() / 1000, ROWS) : offset[0];
+  return (id + offset[0]) % ROWS;
+};
+cluster.session().udf().register("rotated", udf(rotated, DataTypes.LongType).asNondeterministic());
+UDF1<Long, Double> steady = id -> new SplittableRandom(id).nextDouble();
     cluster
         .session()
         .udf()
@@ -107,7 +116,12 @@ class ChangingInputIT {
     withEachFault("steady", query, ChangingInputIT::assertEachOnce);
   }
 
-  private static void assertEachOnce(Trial trial) {
+  @Test
+void spreadRowsComeOutOnceThoughARetryReordersThem() {
+  withEachFault("rotated", "SELECT id, id + 1 AS n FROM (SELECT rotated(id) AS id, rand() AS r FROM range(0, %d, 1, 1)) WHERE string(id + r) RLIKE concat('.|', repeat('x', 99))".formatted(ROWS), ChangingInputIT::assertEachOnce);
+}
+
+private static void assertEachOnce(Trial trial) {
     assertThat(trial.failure()).isNull();
     List<String[]> rows =
         trial.rows().stream().map(row -> row.replaceAll("[\\[\\] ]", "").split(",", 2)).toList();
@@ -138,7 +152,7 @@ class ChangingInputIT {
                       return Fault.NONE;
                     })
                 .plan())
-        .contains("VerifyRetries");
+        .containsAnyOf("VerifyRetries", "Spread");
     for (int phase = 1; phase < stages.size(); phase++) {
       for (Fault fault : faults) {
         check.accept(run(sql, FaultInjector.once(phase, () -> fault)));

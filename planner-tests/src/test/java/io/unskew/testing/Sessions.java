@@ -84,7 +84,7 @@ public final class Sessions {
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.ui.enabled", "false")
         .config("spark.default.parallelism", "64")
-        .config("spark.buffer.pageSize", "1m")
+        .config("spark.buffer.pageSize", "1m").config("spark.hadoop.fs.file.impl", QuickFileSystem.class.getName())
         .config("spark.sql.codegen.cache.maxEntries", "2000")
         // Lets both sessions share generated classes. The tests on executor processes leave it on.
         .config("spark.sql.artifact.isolation.enabled", "false")

@@ -1,5 +1,7 @@
 package io.unskew.write;
 
+import static org.apache.spark.sql.functions.expr;
+
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -193,4 +195,9 @@ class DividedWriteTest {
             write -> write.partitionBy("s"))
         .isRewritten(Technique.HOT_VALUES);
   }
+
+@Test
+void sortsAHotRangeByItsFolders() {
+  writing("parquet", rows -> rows.withColumn("s", expr("concat('f', id % 3)")).repartitionByRange(2, expr("least(v, 50)")), write -> write.partitionBy("s")).isRewritten();
+}
 }

@@ -1,5 +1,7 @@
 package io.unskew.write;
 
+import io.unskew.testing.QuickFileSystem;
+
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -10,7 +12,7 @@ import org.apache.hadoop.util.Progressable;
 import org.apache.spark.TaskContext;
 
 /** Local files, of which every other task leaves a damaged one and fails, on its first attempt. */
-public final class FailingFileSystem extends LocalFileSystem {
+public final class FailingFileSystem extends QuickFileSystem {
   static final AtomicInteger FAILURES = new AtomicInteger();
   static volatile boolean isFailing;
 

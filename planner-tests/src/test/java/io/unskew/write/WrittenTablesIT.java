@@ -225,4 +225,11 @@ class WrittenTablesIT {
         .hasSizeGreaterThan(2)
         .isEqualTo(counts.apply(written.plain()));
   }
+
+@Test
+@EnabledIfSystemProperty(named = FORMATS, matches = "true")
+void aConnectorsOwnRowsCanBeSpread() {
+  Written written = write("iceberg TBLPROPERTIES ('write.format.default' = 'avro')", "INSERT INTO $t SELECT id, cents, regexp_replace(region, 'h.', '') FROM $t");
+  assertThat(written.techniques()).contains(Technique.SPREAD_ROWS);
+}
 }

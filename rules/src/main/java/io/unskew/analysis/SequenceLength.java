@@ -51,7 +51,7 @@ public record SequenceLength(SparkPlan source, Expression value) {
       below = below.children().head();
     }
     if (!(array instanceof Sequence sequence)
-        || !(sequence.start().dataType() instanceof IntegralType
+        || !Lineage.isCheap(sequence.start()) || !Lineage.isCheap(sequence.stop()) || !(sequence.start().dataType() instanceof IntegralType
             || sequence.start().dataType() instanceof DateType)) {
       return Optional.empty();
     }

@@ -1,5 +1,8 @@
 package io.unskew.compat;
 
+import org.apache.spark.sql.types.ObjectType;
+import org.apache.spark.sql.execution.SampleExec;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -267,8 +270,10 @@ public final class Plans {
    * Whether a result depends on the row's task or its place there, as those of {@code rand()} do.
    */
   public static boolean seesPositions(SparkPlan node) {
-    return hasExpression(node, Nondeterministic.class::isInstance);
-  }
+    return node instanceof SampleExec || hasExpression(node, Nondeterministic.class::isInstance); }
+
+/** Rows that hold a user's objects cannot be shuffled. */
+public static boolean returnsObjects(SparkPlan node) { return output(node).stream().anyMatch(column -> column.dataType() instanceof ObjectType); }
 
   /** The plan's nodes, from the top. */
   public static List<SparkPlan> nodes(SparkPlan plan) {

@@ -1,5 +1,9 @@
 package io.unskew.cost;
 
+import org.apache.spark.sql.catalyst.expressions.Literal;
+
+import org.apache.spark.api.java.function.FilterFunction;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Plans;
@@ -55,7 +59,7 @@ public final class UserCode {
   static List<Call> callsOf(SparkPlan node) {
     boolean mayCall =
         lambdaOf(node).isPresent()
-            || Plans.hasExpression(node, UserDefinedExpression.class::isInstance);
+            || Plans.hasExpression(node, part -> part instanceof UserDefinedExpression || filterOf(part).isPresent());
     return mayCall ? Plans.tagged(node, CACHED, () -> find(node)) : List.of();
   }
 
@@ -78,10 +82,15 @@ public final class UserCode {
         && !(expression instanceof ScalaUDF udf && JvmCode.isTrivial(udf.function()))) {
       calls.add(new Call(function.name(), false));
     }
-    list(expression.children()).forEach(child -> find(child, calls));
+    filterOf(expression).filter(lambda -> !JvmCode.isTrivial(lambda)).ifPresent(lambda -> calls.add(new Call("a typed filter", false)));
+list(expression.children()).forEach(child -> find(child, calls));
   }
 
-  private static Optional<Object> lambdaOf(SparkPlan node) {
+  private static Optional<Object> filterOf(Expression part) {
+ return part instanceof Literal held && (held.value() instanceof FilterFunction<?> || (held.value() instanceof scala.Function1<?, ?> && !(held.value() instanceof scala.collection.Iterable<?>))) ? Optional.of(held.value()) : Optional.empty();
+}
+
+private static Optional<Object> lambdaOf(SparkPlan node) {
     if (node instanceof MapElementsExec map) {
       return Optional.of(map.func());
     } else if (node instanceof MapGroupsExec groups) {

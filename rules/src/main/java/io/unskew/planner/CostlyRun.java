@@ -1,5 +1,8 @@
 package io.unskew.planner;
 
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.LeafExpression;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -68,19 +71,18 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
                 i -> i - 1)
             .anyMatch(i -> multiplies(nodes.get(i)));
     boolean endsWell =
-        !(top instanceof ObjectProducerExec) && (!multipliesLast || Aggregates.isKnown(top));
+        !Plans.returnsObjects(top) && (!multipliesLast || Aggregates.isKnown(top));
     return Optional.of(
             new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source))
-        .filter(run -> endsWell && (isCoalesced || !run.above.isEmpty()));
+        .filter(run -> endsWell && !Plans.returnsObjects(run.input()) && (isCoalesced || !run.above.isEmpty()));
   }
 
   private static int cutOf(List<SparkPlan> nodes) {
     int cut = (int) nodes.stream().takeWhile(node -> !FunctionCosts.isCostly(node)).count();
-    // Spark computes a column only when it is first used, which a filter or a join may spare it.
-    while (cut > 0 && cut < nodes.size() && isComputedOnUse(nodes.get(cut - 1))) {
-      cut--;
-    }
-    return cut;
+    for (int i = cut - 1; i >= 0 && cut < nodes.size() && !multiplies(nodes.get(i)) && !Plans.seesPositions(nodes.get(i)); i--) {
+  if (isComputedOnUse(nodes.get(i)) || Plans.returnsObjects(nodes.get(i))) { cut = i; }
+}
+return cut;
   }
 
   static Optional<SparkPlan> inputOf(SparkPlan node) {
@@ -91,12 +93,10 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
         : Plans.rowWiseInput(node);
   }
 
-  private static boolean isComputedOnUse(SparkPlan node) {
-    return node instanceof ObjectProducerExec
-        || (node instanceof ProjectExec project
-            && !Plans.seesPositions(node)
-            && !list(project.projectList()).stream().allMatch(Attribute.class::isInstance));
-  }
+  /** Spark computes a column only when it is first used, which a filter or a join may spare it. */
+static boolean isComputedOnUse(SparkPlan node) {
+ return node instanceof ProjectExec project && !list(project.projectList()).stream().allMatch(column -> column instanceof Attribute || (column instanceof Alias alias && alias.child() instanceof LeafExpression));
+}
 
   private static boolean multiplies(SparkPlan node) {
     return node instanceof GenerateExec

@@ -80,8 +80,7 @@ final class FinerTasks {
 
   /** Empty if Spark's tasks are as good, or must stay. */
   static Optional<Outcome> plan(SparkPlan node, DownstreamNeeds needs, Consumer<Decision> onRun) {
-    if (node instanceof ObjectProducerExec
-        || !treatsKeysApart(node)
+    if (Plans.returnsObjects(node) || !treatsKeysApart(node)
         || !node.exists(FunctionCosts::isCostly)) {
       return Optional.empty();
     }
@@ -91,9 +90,8 @@ final class FinerTasks {
             && !region.isRanged()
             && region.readsOnlyItsInputs()
             && Arrays.stream(ColdBranch.perPartition(region)).allMatch(tasks -> tasks == 1)
-            && Stream.of(Need.SAME_ORDER, Need.POSITIONS, Need.USER_CODE).noneMatch(needs::has)
-            && !(needs.has(Need.TIE_ORDER)
-                && new TieOrder(node, region.inputs(), true, false).check().isPresent())
+            && Stream.of(Need.SAME_ORDER, Need.POSITIONS, Need.USER_CODE, Need.TIE_ORDER).noneMatch(needs::has)
+            
             && !needs.limit().stopsEarly()
             && needs.check(node).isEmpty()
             && needs.checkConfined(node).isEmpty();

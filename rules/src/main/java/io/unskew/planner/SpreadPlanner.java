@@ -1,5 +1,11 @@
 package io.unskew.planner;
 
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SampleExec;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -60,13 +66,13 @@ public final class SpreadPlanner {
    * What is above a node.
    *
    * @param isShrunk the parent keeps few of its rows
-   * @param objection why nothing below may be moved to other tasks
+   * @param mayDropRows before all columns of a row have been computed
+ * @param objection why nothing below may be moved to other tasks
    */
   private record Above(
       DownstreamNeeds needs,
       OptionalInt coalescedTo,
-      boolean isShrunk,
-      Optional<Refusal> objection) {
+      boolean isShrunk, boolean mayDropRows, Optional<Refusal> objection) {
     Above below(SparkPlan node, int child) {
       return new Above(
           needs.below(node, child),
@@ -74,7 +80,7 @@ public final class SpreadPlanner {
               ? OptionalInt.of(
                   Math.min(coalesce.numPartitions(), coalescedTo.orElse(Integer.MAX_VALUE)))
               : coalescedTo,
-          Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec,
+          Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec, node instanceof ProjectExec ? mayDropRows : node instanceof FilterExec || node instanceof SampleExec || node instanceof BaseJoinExec || node instanceof GenerateExec,
           Refusal.first(
               objection,
               Refusal.when(
@@ -98,7 +104,7 @@ public final class SpreadPlanner {
             .visit(
                 stage,
                 new Above(
-                    DownstreamNeeds.ofStage(stage), OptionalInt.empty(), false, Optional.empty()),
+                    DownstreamNeeds.ofStage(stage), OptionalInt.empty(), false, false, Optional.empty()),
                 false)
         : stage;
   }
@@ -113,7 +119,7 @@ public final class SpreadPlanner {
     // An operator that sees its task stays there, and has the run end below it.
     Optional<CostlyRun> run =
         CostlyRun.endingIn(node, above.needs(), isCoalesced)
-            .filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions));
+            .filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions)).filter(found -> !above.mayDropRows() || found.above().stream().noneMatch(CostlyRun::isComputedOnUse));
     SparkPlan spread = run.map(found -> plan(node, found, above)).orElse(node);
     return spread != node ? spread : visitBelow(node, above, run.isPresent());
   }
@@ -139,7 +145,12 @@ public final class SpreadPlanner {
   }
 
   private SparkPlan plan(SparkPlan top, CostlyRun run, Above above) {
-    List<CostlyRun.Work> work =
+    LimitAbove limit = above.needs().limit();
+if (limit.stopsEarly() || limit.skipsTasks()) {
+  // Spark may need only the first rows, so not even a footer is read.
+  return top;
+}
+List<CostlyRun.Work> work =
         loadsOf(run, above).stream().map(load -> run.workOn(load, above.isShrunk())).toList();
     if (work.isEmpty()) {
       return top;
@@ -211,7 +222,6 @@ public final class SpreadPlanner {
   }
 
   private static Optional<Refusal> check(SparkPlan top, CostlyRun run, Above above) {
-    LimitAbove limit = above.needs().limit();
     return Refusal.first(
         above.objection(),
         above.needs().checkConfined(top),
@@ -219,12 +229,13 @@ public final class SpreadPlanner {
             run.above().stream().anyMatch(Plans::seesPositions),
             Reason.NON_DETERMINISTIC,
             "a function sees its task"),
-        Refusal.when(limit.stopsEarly() || limit.skipsTasks(), Reason.LIMITED, ""),
+        
         ShuffleOffer.of(List.of()).checkBlockOrder());
   }
 
   private SparkPlan build(CostlyRun run, int[] pieces) {
-    SharedExec rows = new SharedExec(++shared, run.input());
+    // A connector's own rows are in no format that can be shuffled.
+SharedExec rows = new SharedExec(++shared, run.source() instanceof BatchScanExec ? Plans.project(Plans.output(run.input()), run.input()) : run.input());
     return new RejoinExec(
         pieces, List.of(run.over(rows), run.over(new SpreadExec(pieces, rows.newReference()))));
   }
@@ -255,7 +266,7 @@ public final class SpreadPlanner {
       return ScanLoads.of(source, run.explosion());
     }
     Region region = Region.of(source);
-    return source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs()
+    return source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs() || !region.rewrite().isUnderstood()
         ? List.of()
         : ColdBranch.loads(region);
   }

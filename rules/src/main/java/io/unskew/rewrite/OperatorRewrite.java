@@ -71,7 +71,10 @@ public abstract class OperatorRewrite {
     return List.of(build(context, context.piecesFor(estimate)));
   }
 
-  /** False if it returns one piece a partition whatever it is asked for. */
+  /** False if the rows of this operator, or of one below it, cannot be estimated. */
+public boolean isUnderstood() { return inputs.stream().allMatch(OperatorRewrite::isUnderstood); }
+
+/** False if it returns one piece a partition whatever it is asked for. */
   public boolean canDivide() {
     return Plans.needsDistribution(node) || inputs.stream().allMatch(OperatorRewrite::canDivide);
   }

@@ -50,4 +50,7 @@ public final class UnknownOperator extends OperatorRewrite {
                 Reason.UNSUPPORTED_FUNCTION,
                 String.join(", ", functions) + " in " + node().nodeName()));
   }
+
+@Override
+public boolean isUnderstood() { return false; }
 }

@@ -185,9 +185,10 @@ public final class HotValueRead extends OperatorRewrite {
         !planned.exists(node -> node instanceof BaseJoinExec || node instanceof ExpandExec)
             && followsKeys(planned, Exprs.keysOf(order))
             && Arrays.stream(context.model().hotPartitions()).allMatch(p -> hotIn(p).size() <= 1);
-    if (order.isEmpty() || !(allTie || input.isRanged())) {
-      return rows.with(Plans.sorted(order, rows.plan()));
-    }
+    return order.isEmpty() || !allTie ? rows.with(Plans.sorted(order, rows.plan())) : sortedAroundTies(context, rows, order); }
+
+/** Sorts only the pieces of the other values. */
+Pieces sortedAroundTies(RewriteContext context, Pieces rows, List<SortOrder> order) {
     Supplier<Pieces> readers = rows.share(context);
     int[] ties = context.each(hot -> rows.counts()[hot] - OTHER_PIECES);
     Pieces before = readers.get().slice(context.each(hot -> 0), context.whole());

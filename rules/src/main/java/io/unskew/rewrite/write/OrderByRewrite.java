@@ -22,6 +22,6 @@ public final class OrderByRewrite extends OperatorRewrite {
 
   @Override
   public Pieces build(RewriteContext context, int[] wanted) {
-    return read.sorted(context, read.build(context, wanted), read.node(), RowOrder.of(node()));
+    return read.sortedAroundTies(context, read.build(context, wanted), RowOrder.of(node()));
   }
 }
