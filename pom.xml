@@ -25,12 +25,14 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The jar runs in Spark's JVM, which is often Java 17. Spark 3.5 supports no later one. -->
     <maven.compiler.release>17</maven.compiler.release>
     <spark.line>4.1</spark.line>
     <spark.version>4.1.2</spark.version>
     <!-- The Spark that tests run on; it may be another patch than the jar is compiled against. -->
     <spark.test.version>${spark.version}</spark.test.version>
     <scala.binary.version>2.13</scala.binary.version>
+    <hadoop.version>3.5.0</hadoop.version>
     <!-- Other lines get their own class folders, so that no jar has classes built for another. -->
     <classes.suffix/>
     <!-- JUnit tags. The golden plans are written for 4.1, and the random queries for 4.x. -->
@@ -47,7 +49,7 @@
       <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
-        <version>5.14.4</version>
+        <version>6.1.3</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
@@ -55,6 +57,17 @@
         <groupId>org.assertj</groupId>
         <artifactId>assertj-core</artifactId>
         <version>3.27.7</version>
+      </dependency>
+      <!-- Spark 4.1 brings a Hadoop that does not start on Java 25. The jar contains no Hadoop. -->
+      <dependency>
+        <groupId>org.apache.hadoop</groupId>
+        <artifactId>hadoop-client-api</artifactId>
+        <version>${hadoop.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.hadoop</groupId>
+        <artifactId>hadoop-client-runtime</artifactId>
+        <version>${hadoop.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -70,7 +83,7 @@
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
-      <version>1.0.0</version>
+      <version>1.0.1</version>
       <scope>provided</scope>
     </dependency>
   </dependencies>
@@ -82,7 +95,7 @@
       <plugins>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.4.2</version>
+          <version>3.5.1</version>
           <configuration>
             <!-- Otherwise the jar of an earlier build, shaded or for another line, is kept. -->
             <forceCreation>true</forceCreation>
@@ -90,7 +103,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-source-plugin</artifactId>
-          <version>3.3.1</version>
+          <version>3.5.0</version>
           <executions>
             <execution>
               <id>sources</id>
@@ -102,18 +115,39 @@
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
-          <version>3.6.0</version>
+          <version>3.6.2</version>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
-          <version>3.8.1</version>
+          <version>3.11.0</version>
         </plugin>
       </plugins>
     </pluginManagement>
     <plugins>
       <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.8.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <requireJavaVersion>
+                  <version>25</version>
+                </requireJavaVersion>
+                <requireMavenVersion>
+                  <version>3.10</version>
+                </requireMavenVersion>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
-        <version>3.14.0</version>
+        <version>3.16.0</version>
         <configuration>
           <showWarnings>true</showWarnings>
           <failOnWarning>true</failOnWarning>
@@ -124,7 +158,7 @@
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <version>3.5.3</version>
+        <version>3.7.0</version>
         <configuration>
           <!-- Tests run much code briefly, which does not repay the optimizing compiler. -->
           <argLine>-Xmx3g -Xss4m -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
@@ -142,6 +176,7 @@
       <properties>
         <spark.line>3.5</spark.line>
         <spark.version>3.5.10</spark.version>
+        <hadoop.version>3.3.4</hadoop.version>
         <scala.binary.version>2.12</scala.binary.version>
         <spark-testing-base.version>3.5.0_1.5.2</spark-testing-base.version>
         <classes.suffix>-${spark.line}_${scala.binary.version}</classes.suffix>
@@ -197,13 +232,13 @@
         <dependency>
           <groupId>io.delta</groupId>
           <artifactId>delta-spark_4.1_2.13</artifactId>
-          <version>4.1.0</version>
+          <version>4.4.1</version>
           <scope>test</scope>
         </dependency>
         <dependency>
           <groupId>org.apache.iceberg</groupId>
           <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
-          <version>1.11.0</version>
+          <version>1.12.0</version>
           <scope>test</scope>
         </dependency>
       </dependencies>
@@ -227,19 +262,21 @@
                   <compilerArgs>
                     <arg>${lint.flags}</arg>
                     <arg>-XDcompilePolicy=simple</arg>
+                    <arg>-XDaddTypeAnnotationsToSymbol=true</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.unskew</arg>
+                    <!-- Plan nodes are compared by identity, since the sides of a self-join are equal. -->
+                    <arg>-Xplugin:ErrorProne -Xep:ReferenceEquality:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.unskew</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>
                       <groupId>com.google.errorprone</groupId>
                       <artifactId>error_prone_core</artifactId>
-                      <version>2.42.0</version>
+                      <version>2.54.0</version>
                     </path>
                     <path>
                       <groupId>com.uber.nullaway</groupId>
                       <artifactId>nullaway</artifactId>
-                      <version>0.12.10</version>
+                      <version>0.14.4</version>
                     </path>
                   </annotationProcessorPaths>
                 </configuration>
@@ -249,11 +286,11 @@
           <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>
-            <version>3.5.0</version>
+            <version>3.12.0</version>
             <configuration>
               <java>
                 <googleJavaFormat>
-                  <version>1.28.0</version>
+                  <version>2.0.0</version>
                 </googleJavaFormat>
               </java>
             </configuration>
@@ -281,7 +318,7 @@
               <dependency>
                 <groupId>com.puppycrawl.tools</groupId>
                 <artifactId>checkstyle</artifactId>
-                <version>12.3.1</version>
+                <version>14.6.0</version>
               </dependency>
             </dependencies>
             <executions>

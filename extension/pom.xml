@@ -73,7 +73,7 @@
       </plugin>
       <plugin>
         <artifactId>maven-javadoc-plugin</artifactId>
-        <version>3.11.2</version>
+        <version>3.12.0</version>
         <executions>
           <execution>
             <!-- The entry point is the whole public API. -->
@@ -92,7 +92,7 @@
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>flatten-maven-plugin</artifactId>
-        <version>1.7.3</version>
+        <version>1.10.2</version>
         <executions>
           <execution>
             <!-- A POM with no parent, properties or dependencies, which Spark's Ivy can read. -->

@@ -29,7 +29,7 @@
     <dependency>
       <groupId>net.jqwik</groupId>
       <artifactId>jqwik</artifactId>
-      <version>1.9.3</version>
+      <version>1.10.1</version>
       <scope>test</scope>
     </dependency>
     <!-- Only its RDD comparisons are used; the rest wants Hive and an older Spark. -->
@@ -79,7 +79,7 @@
       <!-- A JVM holds one SparkContext, so the tests on executor processes get their own. -->
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
-        <version>3.5.3</version>
+        <version>3.7.0</version>
         <configuration>
           <argLine>-Xmx1g -XX:TieredStopAtLevel=1 @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
           <environmentVariables>

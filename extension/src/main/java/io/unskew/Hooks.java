@@ -42,22 +42,21 @@ final class Hooks {
     extensions.injectQueryStagePrepRule(PrepareStages::new);
     extensions.injectQueryStageOptimizerRule(SplitHotPartitions::new);
     extensions.injectQueryStageOptimizerRule(SplitLastStage::new);
-    extensions.injectColumnar(
-        session -> {
-          // Spark has no hook for a new session, but builds the columnar rules with each.
-          UnskewTab.attach(session.sparkContext());
-          return new ColumnarRule() {
-            @Override
-            public Rule<SparkPlan> preColumnarTransitions() {
-              return new SpreadCostlyWork(session);
-            }
+    extensions.injectColumnar(session -> {
+      // Spark has no hook for a new session, but builds the columnar rules with each.
+      UnskewTab.attach(session.sparkContext());
+      return new ColumnarRule() {
+        @Override
+        public Rule<SparkPlan> preColumnarTransitions() {
+          return new SpreadCostlyWork(session);
+        }
 
-            @Override
-            public Rule<SparkPlan> postColumnarTransitions() {
-              return new AddKeySample(session);
-            }
-          };
-        });
+        @Override
+        public Rule<SparkPlan> postColumnarTransitions() {
+          return new AddKeySample(session);
+        }
+      };
+    });
     ReportFunction.inject(extensions);
   }
 }

@@ -94,14 +94,13 @@ class AggregateTest {
   @ParameterizedTest
   @ValueSource(strings = {"collect_list(id)", "first(id), last(id)", "sum(f)"})
   void keepsTheOrderOfASortedInput(String functions) {
-    Comparison.of(
-            session ->
-                session
-                    .table("facts")
-                    .repartition(expr("k"))
-                    .sortWithinPartitions("t", "id")
-                    .groupBy("k")
-                    .agg(expr("struct(" + functions + ")")))
+    Comparison.of(session ->
+            session
+                .table("facts")
+                .repartition(expr("k"))
+                .sortWithinPartitions("t", "id")
+                .groupBy("k")
+                .agg(expr("struct(" + functions + ")")))
         .isRewritten(Technique.ORDER_RANGES);
   }
 

@@ -90,11 +90,10 @@ class FunctionStateTest {
 
   @Test
   void sendsATypedAggregatorWithADividedSet() {
-    Comparison.of(
-            s ->
-                s.table("facts")
-                    .groupBy("k")
-                    .agg(new Counter<Row>().toColumn(), size(collect_set("v"))))
+    Comparison.of(s ->
+            s.table("facts")
+                .groupBy("k")
+                .agg(new Counter<Row>().toColumn(), size(collect_set("v"))))
         .isRewritten(Technique.VALUE_HASH);
   }
 
@@ -114,9 +113,10 @@ class FunctionStateTest {
     assumeTrue(Sessions.plain().version().startsWith("4.1."), "the function is like this in 4.1");
     Comparison.of(
             """
-        SELECT k, size(collect_set(v)),
-          theta_sketch_estimate(theta_intersection_agg((SELECT theta_sketch_agg(id) FROM range(0, 9, 1, 1))))
-        FROM facts GROUP BY k""")
+            SELECT k, size(collect_set(v)),
+              theta_sketch_estimate(theta_intersection_agg((SELECT theta_sketch_agg(id) FROM range(0, 9, 1, 1))))
+            FROM facts GROUP BY k\
+            """)
         .isDeclined(Reason.UNSUPPORTED_FUNCTION);
   }
 

@@ -175,15 +175,13 @@ class HeavyAggregateTest {
   @Test
   void namesAnOperatorThatCannotBeDivided() {
     Comparison comparison =
-        Comparison.of(
-                session ->
-                    session
-                        .range(0, 50, 1, 2)
-                        .groupByKey((MapFunction<Long, Long>) id -> id / 40, Encoders.LONG())
-                        .mapGroups(
-                            (MapGroupsFunction<Long, Long, Long>) (key, ids) -> key,
-                            Encoders.LONG())
-                        .toDF())
+        Comparison.of(session ->
+                session
+                    .range(0, 50, 1, 2)
+                    .groupByKey((MapFunction<Long, Long>) id -> id / 40, Encoders.LONG())
+                    .mapGroups(
+                        (MapGroupsFunction<Long, Long, Long>) (key, ids) -> key, Encoders.LONG())
+                    .toDF())
             .isDeclined(Reason.UNSUPPORTED_OPERATOR);
     assertThat(comparison.decisions().get(0).refusal().orElseThrow().detail())
         .isEqualTo("MapGroups");

@@ -51,13 +51,13 @@ class SmallHeapIT {
       delimiter = '|',
       textBlock =
           """
-      2  | SELECT 1L, pad FROM wide LEFT JOIN range(3) r ON k = r.id
-      2  | SELECT 1L, pad FROM range(1) r FULL JOIN wide ON k = r.id
-      2  | SELECT count(DISTINCT pad) FROM wide JOIN range(3) r ON k = r.id GROUP BY k
-      2  | SELECT bigint(row_number() OVER (PARTITION BY k ORDER BY id) = id + 1), pad FROM wide
-      2  | SELECT bigint(min(id) OVER (PARTITION BY k) = 0), pad FROM wide
-      64 | SELECT bigint(size(collect_set(pad))) FROM wide GROUP BY k
-      """)
+          2  | SELECT 1L, pad FROM wide LEFT JOIN range(3) r ON k = r.id
+          2  | SELECT 1L, pad FROM range(1) r FULL JOIN wide ON k = r.id
+          2  | SELECT count(DISTINCT pad) FROM wide JOIN range(3) r ON k = r.id GROUP BY k
+          2  | SELECT bigint(row_number() OVER (PARTITION BY k ORDER BY id) = id + 1), pad FROM wide
+          2  | SELECT bigint(min(id) OVER (PARTITION BY k) = 0), pad FROM wide
+          64 | SELECT bigint(size(collect_set(pad))) FROM wide GROUP BY k
+          """)
   void finishes(int pieces, String sql) {
     SparkSession session = cluster.session();
     session.conf().set("spark.unskew.forcedSplits", pieces);

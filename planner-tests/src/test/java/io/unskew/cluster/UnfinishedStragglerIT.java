@@ -19,7 +19,8 @@ class UnfinishedStragglerIT {
       """
       SELECT reflect('java.lang.Thread', 'sleep', IF(id = 1997, 600000L, 0L))
       FROM (SELECT /*+ REPARTITION(8, k) */ *
-            FROM (SELECT id, IF(id % 10 < 8, 0, id) AS k FROM range(0, 2000, 1, 1)))""";
+            FROM (SELECT id, IF(id % 10 < 8, 0, id) AS k FROM range(0, 2000, 1, 1)))\
+      """;
 
   @Test
   void theReportDiagnosesATaskWhileItRunsAndOnceItIsCancelled() throws IOException {

@@ -85,13 +85,12 @@ class AfterShuffleTest {
   @Test
   void randomNumbersAboveStayWhatTheyWere() {
     byDefault(
-            Comparison.of(
-                s ->
-                    s.range(0, 60_000, 1, 1)
-                        .repartition(expr("id % 2"))
-                        .selectExpr("id", "costly(id) AS c")
-                        .selectExpr("c", "c + id", "rand(3)")
-                        .where("c >= 0")))
+            Comparison.of(s ->
+                s.range(0, 60_000, 1, 1)
+                    .repartition(expr("id % 2"))
+                    .selectExpr("id", "costly(id) AS c")
+                    .selectExpr("c", "c + id", "rand(3)")
+                    .where("c >= 0")))
         .inOrder()
         .isRewritten(Technique.SPREAD_ROWS);
   }
@@ -145,16 +144,15 @@ class AfterShuffleTest {
   @Test
   void keepsBothSidesOfACogroupTogether() {
     byDefault(
-            Comparison.of(
-                s ->
-                    groups(s, 12)
-                        .cogroup(
-                            groups(s, 17),
-                            (CoGroupFunction<Long, Long, Long, Long>)
-                                (key, left, right) ->
-                                    List.of(fit(key, left), fit(key, right)).iterator(),
-                            Encoders.LONG())
-                        .toDF()))
+            Comparison.of(s ->
+                groups(s, 12)
+                    .cogroup(
+                        groups(s, 17),
+                        (CoGroupFunction<Long, Long, Long, Long>)
+                            (key, left, right) ->
+                                List.of(fit(key, left), fit(key, right)).iterator(),
+                        Encoders.LONG())
+                    .toDF()))
         .isRewritten(Technique.GROUPS_APART);
   }
 
@@ -162,18 +160,19 @@ class AfterShuffleTest {
   void writesAsManyFilesAsSpark(@TempDir Path folder) {
     List<Integer> files = new ArrayList<>();
     byDefault(
-            Comparison.of(
-                s -> {
-                  fitted(s, 12).write().mode("overwrite").parquet(folder.toString());
-                  files.add(s.read().parquet(folder.toString()).inputFiles().length);
-                  return s.read().parquet(folder.toString());
-                }))
+            Comparison.of(s -> {
+              fitted(s, 12).write().mode("overwrite").parquet(folder.toString());
+              files.add(s.read().parquet(folder.toString()).inputFiles().length);
+              return s.read().parquet(folder.toString());
+            }))
         .isRewritten(Technique.FINER_TASKS, Technique.RESTORED_LAYOUT);
     assertThat(files.get(1)).isEqualTo(files.get(0));
   }
 
-@Test
-void aSampleOfGroupsStaysWhatItWas() {
-  assertThat(byDefault(Comparison.of(s -> fitted(s, 12).sample(0.5, 42))).inOrder().compare().plan()).doesNotContain("Unskew");
-}
+  @Test
+  void aSampleOfGroupsStaysWhatItWas() {
+    assertThat(
+            byDefault(Comparison.of(s -> fitted(s, 12).sample(0.5, 42))).inOrder().compare().plan())
+        .doesNotContain("Unskew");
+  }
 }

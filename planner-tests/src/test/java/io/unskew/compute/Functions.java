@@ -13,11 +13,10 @@ final class Functions {
   private Functions() {}
 
   static void register() {
-    Sessions.inBoth(
-        s -> {
-          s.udf().register("costly", (UDF1<Long, Long>) Functions::costly, DataTypes.LongType);
-          s.udf().register("trivial", (UDF1<Long, Long>) n -> n + 1, DataTypes.LongType);
-        });
+    Sessions.inBoth(s -> {
+      s.udf().register("costly", (UDF1<Long, Long>) Functions::costly, DataTypes.LongType);
+      s.udf().register("trivial", (UDF1<Long, Long>) n -> n + 1, DataTypes.LongType);
+    });
   }
 
   static long costly(long n) {

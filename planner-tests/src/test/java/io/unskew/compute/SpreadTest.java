@@ -1,10 +1,6 @@
 package io.unskew.compute;
 
 import static org.apache.spark.sql.functions.col;
-
-import org.apache.spark.api.java.function.FilterFunction;
-import org.apache.spark.api.java.function.MapPartitionsFunction;
-
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,7 +9,9 @@ import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
+import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -47,11 +45,10 @@ class SpreadTest {
             "id", "IF(id = 777, 300000, 1) AS n", "array_repeat(id, IF(id = 777, 300000, 1)) AS a")
         .write()
         .parquet(path("files"));
-    Sessions.inBoth(
-        s -> {
-          s.read().schema("id long").csv(path("gzip")).createOrReplaceTempView("gzip");
-          s.read().parquet(path("files")).createOrReplaceTempView("files");
-        });
+    Sessions.inBoth(s -> {
+      s.read().schema("id long").csv(path("gzip")).createOrReplaceTempView("gzip");
+      s.read().parquet(path("files")).createOrReplaceTempView("files");
+    });
   }
 
   private static String path(String name) {
@@ -153,12 +150,11 @@ class SpreadTest {
   @ParameterizedTest
   @ValueSource(strings = {"rand(7)", "monotonically_increasing_id()", "spark_partition_id()"})
   void keepsWhatDependsOnTheTaskBeforeAndAfter(String function) {
-    Comparison.of(
-            s ->
-                s.range(0, 999, 1, 3)
-                    .withColumn("before", expr(function))
-                    .where("costly(id) % 2 = 0 OR before < 0")
-                    .withColumn("after", expr(function)))
+    Comparison.of(s ->
+            s.range(0, 999, 1, 3)
+                .withColumn("before", expr(function))
+                .where("costly(id) % 2 = 0 OR before < 0")
+                .withColumn("after", expr(function)))
         .inOrder()
         .isRewritten(Technique.SPREAD_ROWS);
     byDefault("SELECT costly(id), " + function + " FROM gzip").isDeclined(Reason.NON_DETERMINISTIC);
@@ -173,29 +169,24 @@ class SpreadTest {
   @Test
   void spreadsATypedMap() {
     byDefault(
-            Comparison.of(
-                s ->
-                    s.table("gzip")
-                        .map(
-                            (MapFunction<Row, Long>) row -> Functions.costly(row.getLong(0)),
-                            Encoders.LONG())
-                        .toDF()))
+            Comparison.of(s ->
+                s.table("gzip")
+                    .map(
+                        (MapFunction<Row, Long>) row -> Functions.costly(row.getLong(0)),
+                        Encoders.LONG())
+                    .toDF()))
         .isRewritten(Technique.SPREAD_ROWS);
   }
 
   @Test
   void spreadsALopsidedCache() {
     byDefault(
-            Comparison.of(
-                s -> {
-                  Dataset<Row> cached =
-                      s.range(0, 20L * ROWS, 1, 20)
-                          .where("id < 60000 OR id % 1000 = 0")
-                          .toDF()
-                          .cache();
-                  cached.count();
-                  return cached.selectExpr("costly(id)");
-                }))
+            Comparison.of(s -> {
+              Dataset<Row> cached =
+                  s.range(0, 20L * ROWS, 1, 20).where("id < 60000 OR id % 1000 = 0").toDF().cache();
+              cached.count();
+              return cached.selectExpr("costly(id)");
+            }))
         .isRewritten(Technique.SPREAD_ROWS);
     Sessions.plain().catalog().clearCache();
   }
@@ -203,15 +194,14 @@ class SpreadTest {
   @Test
   void writesTheSameFiles() {
     byDefault(
-            Comparison.of(
-                s -> {
-                  s.sql("SELECT id, costly(id) AS c FROM gzip")
-                      .write()
-                      .mode("overwrite")
-                      .parquet(path("out"));
-                  assertThat(s.read().parquet(path("out")).inputFiles()).hasSize(1);
-                  return s.read().parquet(path("out"));
-                }))
+            Comparison.of(s -> {
+              s.sql("SELECT id, costly(id) AS c FROM gzip")
+                  .write()
+                  .mode("overwrite")
+                  .parquet(path("out"));
+              assertThat(s.read().parquet(path("out")).inputFiles()).hasSize(1);
+              return s.read().parquet(path("out"));
+            }))
         .isRewritten(Technique.SPREAD_ROWS);
   }
 
@@ -265,42 +255,82 @@ class SpreadTest {
     byDefault(sql).with("spark.unskew.dryRun", true).isDeclined(Reason.DRY_RUN);
   }
 
-@Test
-void shufflesNoObjects() {
-  Comparison.of(s -> s.range(0, 99, 1, 1).filter((FilterFunction<Long>) n -> n > 3).map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG()).toDF()).inOrder().isRewritten(Technique.SPREAD_ROWS);
-  assertThat(Comparison.of(s -> s.range(0, 99, 1, 1).map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG()).filter((FilterFunction<Long>) n -> n > 3).mapPartitions((MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG()).toDF()).inOrder().compare().plan()).doesNotContain("Unskew");
-}
+  @Test
+  void shufflesNoObjects() {
+    Comparison.of(s ->
+            s.range(0, 99, 1, 1)
+                .filter((FilterFunction<Long>) n -> n > 3)
+                .map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG())
+                .toDF())
+        .inOrder()
+        .isRewritten(Technique.SPREAD_ROWS);
+    assertThat(
+            Comparison.of(s ->
+                    s.range(0, 99, 1, 1)
+                        .map((MapFunction<Long, Long>) Functions::costly, Encoders.LONG())
+                        .filter((FilterFunction<Long>) n -> n > 3)
+                        .mapPartitions(
+                            (MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG())
+                        .toDF())
+                .inOrder()
+                .compare()
+                .plan())
+        .doesNotContain("Unskew");
+  }
 
-@Test
-void theLengthOfASequenceIsNotAskedOfAUsersFunction() {
-  Functions.CALLS.set(0);
-  Comparison.of(s -> s.range(0, 50, 1, 2).repartition(col("id")).selectExpr("explode(sequence(0L, costly(id) % 3))")).compare();
-  assertThat(Functions.CALLS).hasValue(100);
-}
+  @Test
+  void theLengthOfASequenceIsNotAskedOfAUsersFunction() {
+    Functions.CALLS.set(0);
+    Comparison.of(s ->
+            s.range(0, 50, 1, 2)
+                .repartition(col("id"))
+                .selectExpr("explode(sequence(0L, costly(id) % 3))"))
+        .compare();
+    assertThat(Functions.CALLS).hasValue(100);
+  }
 
-@Test
-void computesNoColumnOfARowThatSparkDrops() {
-  Functions.CALLS.set(0);
-  Comparison.of(s -> s.range(0, 5000, 1, 1).selectExpr("costly(id)").sample(0.01, 1)).inOrder().compare();
-  assertThat(Functions.CALLS).hasValueLessThan(500);
+  @Test
+  void computesNoColumnOfARowThatSparkDrops() {
+    Functions.CALLS.set(0);
+    Comparison.of(s -> s.range(0, 5000, 1, 1).selectExpr("costly(id)").sample(0.01, 1))
+        .inOrder()
+        .compare();
+    assertThat(Functions.CALLS).hasValueLessThan(500);
 
-  Comparison.of(s -> s.range(0, 99, 1, 1).selectExpr("id", "7 / (id - 50) AS r").join(s.range(99).hint("broadcast"), "id").withColumn("u", expr("costly(id)")).join(s.range(40).hint("broadcast"), "id"))
-     .isRewritten(Technique.SPREAD_ROWS);
-}
+    Comparison.of(s ->
+            s.range(0, 99, 1, 1)
+                .selectExpr("id", "7 / (id - 50) AS r")
+                .join(s.range(99).hint("broadcast"), "id")
+                .withColumn("u", expr("costly(id)"))
+                .join(s.range(40).hint("broadcast"), "id"))
+        .isRewritten(Technique.SPREAD_ROWS);
+  }
 
-@Test
-void aCacheKeepsTheTasksThatTheQueryChose() {
-  byDefault(Comparison.of(s -> {
-      Dataset<Row> cached = s.range(0, ROWS, 1, 1).toDF().repartition(2).cache();
-      cached.count();
-      return cached.where("costly(id) = 5");
-  })).isDeclined(Reason.CONFINED);
-  Sessions.plain().catalog().clearCache();
-}
+  @Test
+  void aCacheKeepsTheTasksThatTheQueryChose() {
+    byDefault(
+            Comparison.of(s -> {
+              Dataset<Row> cached = s.range(0, ROWS, 1, 1).toDF().repartition(2).cache();
+              cached.count();
+              return cached.where("costly(id) = 5");
+            }))
+        .isDeclined(Reason.CONFINED);
+    Sessions.plain().catalog().clearCache();
+  }
 
-@Test
-void aFunctionOfPartitionsStaysUnderItsCoalesce() {
-  assertThat(Comparison.of(s -> s.range(0, 99, 1, 2).repartition(col("id")).mapPartitions((MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG()).coalesce(2).toDF())
-    .with("spark.sql.adaptive.coalescePartitions.enabled", false).compare().plan()).doesNotContain("Rejoin");
-}
+  @Test
+  void aFunctionOfPartitionsStaysUnderItsCoalesce() {
+    assertThat(
+            Comparison.of(s ->
+                    s.range(0, 99, 1, 2)
+                        .repartition(col("id"))
+                        .mapPartitions(
+                            (MapPartitionsFunction<Long, Long>) rows -> rows, Encoders.LONG())
+                        .coalesce(2)
+                        .toDF())
+                .with("spark.sql.adaptive.coalescePartitions.enabled", false)
+                .compare()
+                .plan())
+        .doesNotContain("Rejoin");
+  }
 }

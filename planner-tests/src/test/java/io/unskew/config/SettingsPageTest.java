@@ -25,25 +25,25 @@ class SettingsPageTest {
 
   private static String page() {
     return """
-        <!-- Generated from Settings.java by SettingsPageTest, with -D%s=true. -->
-        # Settings
+    <!-- Generated from Settings.java by SettingsPageTest, with -D%s=true. -->
+    # Settings
 
-        None needs tuning. Each belongs to the session: give it with `--conf`, `SET` or
-        `spark.conf.set`, and it holds from the next query. A cached DataFrame keeps the settings that
-        `cache()` saw. Names may be in any letter case. `SET` refuses a bad value under the spelling below;
-        under another, or if two spellings disagree, Unskew warns and is off until that is put right.
-        A name under `spark.unskew.` that is not listed here gets a warning in the log.
+    None needs tuning. Each belongs to the session: give it with `--conf`, `SET` or
+    `spark.conf.set`, and it holds from the next query. A cached DataFrame keeps the settings that
+    `cache()` saw. Names may be in any letter case. `SET` refuses a bad value under the spelling below;
+    under another, or if two spellings disagree, Unskew warns and is off until that is put right.
+    A name under `spark.unskew.` that is not listed here gets a warning in the log.
 
-        | Setting | Default | Meaning |
-        | --- | --- | --- |
-        %s"""
+    | Setting | Default | Meaning |
+    | --- | --- | --- |
+    %s\
+    """
         .formatted(
             REGENERATE,
             Settings.all().stream()
-                .map(
-                    entry ->
-                        "| `%s` | `%s` | %s |\n"
-                            .formatted(entry.key(), entry.defaultValueString(), entry.doc()))
+                .map(entry ->
+                    "| `%s` | `%s` | %s |\n"
+                        .formatted(entry.key(), entry.defaultValueString(), entry.doc()))
                 .collect(Collectors.joining()));
   }
 }

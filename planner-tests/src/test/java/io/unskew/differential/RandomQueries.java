@@ -43,15 +43,16 @@ final class RandomQueries {
 
     String rows() {
       return """
-          SELECT id, %s AS k, int(h2 %% 3) AS j, IF(h3 < 10, NULL, IF(h3 < 45, 3, int(h2 %% 9))) AS t,
-            IF(h4 < 20, NULL, h3 - 30) AS v,
-            CASE WHEN h4 > 95 THEN NULL WHEN h4 > 92 THEN double('NaN') WHEN h4 > 85 THEN -0.0D
-                 ELSE (h2 - 50) / 7D * pow(10, h3 %% 9) END AS d,
-            IF(h1 %% 9 = 0, NULL, CAST(h4 * 300000000000000000000000000000000BD AS DECIMAL(38, 3))) AS m, id AS x
-          FROM (SELECT *, CASE WHEN h1 < 45 THEN 0 WHEN h1 < 60 THEN NULL ELSE h2 %% 6 END AS n
-                FROM (SELECT id, pmod(xxhash64(id, 1), 100) AS h1, pmod(xxhash64(id, 2), 100) AS h2,
-                        pmod(xxhash64(id, 3), 100) AS h3, pmod(xxhash64(id, 4), 100) AS h4
-                      FROM range(0, 42, 1, 3)))"""
+      SELECT id, %s AS k, int(h2 %% 3) AS j, IF(h3 < 10, NULL, IF(h3 < 45, 3, int(h2 %% 9))) AS t,
+        IF(h4 < 20, NULL, h3 - 30) AS v,
+        CASE WHEN h4 > 95 THEN NULL WHEN h4 > 92 THEN double('NaN') WHEN h4 > 85 THEN -0.0D
+             ELSE (h2 - 50) / 7D * pow(10, h3 %% 9) END AS d,
+        IF(h1 %% 9 = 0, NULL, CAST(h4 * 300000000000000000000000000000000BD AS DECIMAL(38, 3))) AS m, id AS x
+      FROM (SELECT *, CASE WHEN h1 < 45 THEN 0 WHEN h1 < 60 THEN NULL ELSE h2 %% 6 END AS n
+            FROM (SELECT id, pmod(xxhash64(id, 1), 100) AS h1, pmod(xxhash64(id, 2), 100) AS h2,
+                    pmod(xxhash64(id, 3), 100) AS h3, pmod(xxhash64(id, 4), 100) AS h4
+                  FROM range(0, 42, 1, 3)))\
+      """
           .formatted(expression);
     }
 
@@ -89,9 +90,8 @@ final class RandomQueries {
     Arbitrary<List<String>> after = other().list().ofMaxSize(1);
     Arbitrary<List<String>> steps =
         Combinators.combine(before, keyed, after)
-            .as(
-                (first, last, rest) ->
-                    Stream.of(first, List.of(last), rest).flatMap(List::stream).toList());
+            .as((first, last, rest) ->
+                Stream.of(first, List.of(last), rest).flatMap(List::stream).toList());
     return Combinators.combine(Arbitraries.of(Key.class), steps, settings()).as(Query::new);
   }
 
@@ -109,12 +109,11 @@ final class RandomQueries {
     for (Map.Entry<String, List<String>> choice : choices.entrySet()) {
       settings =
           Combinators.combine(settings, Arbitraries.of(choice.getValue()))
-              .as(
-                  (others, value) -> {
-                    Map<String, String> all = new TreeMap<>(others);
-                    all.put(choice.getKey(), value);
-                    return all;
-                  });
+              .as((others, value) -> {
+                Map<String, String> all = new TreeMap<>(others);
+                all.put(choice.getKey(), value);
+                return all;
+              });
     }
     return settings;
   }
@@ -161,7 +160,8 @@ final class RandomQueries {
     return fill(
         """
         SELECT %s xxhash64(nvl(a.id, -1), nvl(b.id, -1)) AS id, %s AS k, nvl(b.j, a.j) AS j, a.t, b.v,
-          a.d, b.m, xxhash64(a.x, b.x, a.v, b.d) AS x FROM %s ON %s""",
+          a.d, b.m, xxhash64(a.x, b.x, a.v, b.d) AS x FROM %s ON %s\
+        """,
         any("", "", "/*+ SHUFFLE_HASH(a) */", "/*+ SHUFFLE_HASH(b) */", "/*+ BROADCAST(b) */"),
         any("a.k", "b.k", "nvl(a.k, b.k)"),
         Arbitraries.oneOf(
@@ -225,17 +225,17 @@ final class RandomQueries {
                 "percentile_disc(0.4) WITHIN GROUP (ORDER BY v DESC)",
                 "count(*) FILTER (WHERE t > 2)"));
     return Combinators.combine(several(functions), any("k", "k", "k, j", "t", "", "ROLLUP(k, j)"))
-        .as(
-            (calls, keys) ->
-                """
+        .as((calls, keys) ->
+            """
             SELECT xxhash64(min(id), %s) AS id, %s AS k, %s AS j, max(t) AS t, min(v) AS v, min(d) + 0D AS d,
-              max(m) AS m, xxhash64(bit_xor(x), %s) AS x FROM $IN %s"""
-                    .formatted(
-                        keys.startsWith("ROLLUP") ? "grouping_id()" : "0",
-                        keys.contains("k") ? "k" : "min_by(k, id)",
-                        keys.contains("j") ? "j" : "max(j)",
-                        calls,
-                        keys.isEmpty() ? "" : "GROUP BY " + keys));
+              max(m) AS m, xxhash64(bit_xor(x), %s) AS x FROM $IN %s\
+            """
+                .formatted(
+                    keys.startsWith("ROLLUP") ? "grouping_id()" : "0",
+                    keys.contains("k") ? "k" : "min_by(k, id)",
+                    keys.contains("j") ? "j" : "max(j)",
+                    calls,
+                    keys.isEmpty() ? "" : "GROUP BY " + keys));
   }
 
   private static Arbitrary<String> window() {
@@ -280,15 +280,15 @@ final class RandomQueries {
                     orderFree(),
                     Arbitraries.oneOf(
                         any("@", "@ ORDER BY #"), fill("@ ORDER BY # RANGE %s", frame)))
-                .as(
-                    (function, spec) ->
-                        function.replaceFirst(
-                            "^((?:size\\(|sort_array\\()?\\w+\\((?:[^()]|\\([^()]*\\))*\\))",
-                            "$1 OVER (" + spec + ")")));
+                .as((function, spec) ->
+                    function.replaceFirst(
+                        "^((?:size\\(|sort_array\\()?\\w+\\((?:[^()]|\\([^()]*\\))*\\))",
+                        "$1 OVER (" + spec + ")")));
     Arbitrary<String> step =
         fill(
             """
-        SELECT id, k, j, t, %s AS v, d, m, xxhash64(x, %s) AS x FROM $IN""",
+            SELECT id, k, j, t, %s AS v, d, m, xxhash64(x, %s) AS x FROM $IN\
+            """,
             any("v", "v", "bigint(rank() OVER (@ ORDER BY #))"), several(calls));
     return Combinators.combine(
             step,

@@ -71,10 +71,9 @@ class RandomQueryTest {
       }
       trial
           .differenceFrom(plain)
-          .ifPresent(
-              difference -> {
-                throw new AssertionError(query + "\n" + difference, trial.failure());
-              });
+          .ifPresent(difference -> {
+            throw new AssertionError(query + "\n" + difference, trial.failure());
+          });
       TALLY.add(
           trial.hasFailed() ? "same error" : trial.rows().isEmpty() ? "no rows" : "same rows");
     }

@@ -91,16 +91,15 @@ class BoundedCostTest {
       String sql = i % 2 == 0 ? Jobs.WINDOW : Jobs.JOIN;
       samples.add(
           new WeakReference<>(
-              Jobs.rewriting(
-                  s ->
-                      Sessions.with(
-                          s,
-                          CHEAP,
-                          () -> {
-                            Dataset<Row> rows = s.sql(sql);
-                            rows.collect();
-                            return sampleOf(rows);
-                          }))));
+              Jobs.rewriting(s ->
+                  Sessions.with(
+                      s,
+                      CHEAP,
+                      () -> {
+                        Dataset<Row> rows = s.sql(sql);
+                        rows.collect();
+                        return sampleOf(rows);
+                      }))));
     }
     assertThat(before.containsAll(storedBlocks())).as("nothing was stored").isFalse();
     // Spark's threads and listeners hold on to the last plan that they saw.

@@ -127,9 +127,10 @@ class NoHarmTest {
     Comparison comparison =
         Comparison.of(
                 """
-        SELECT * FROM facts LEFT JOIN
-          (SELECT k, e, count(*) FROM (SELECT /*+ REPARTITION(k) */ * FROM dims)
-           LATERAL VIEW explode(sequence(0, w + 20)) AS e GROUP BY k, e) USING (k)""")
+                SELECT * FROM facts LEFT JOIN
+                  (SELECT k, e, count(*) FROM (SELECT /*+ REPARTITION(k) */ * FROM dims)
+                   LATERAL VIEW explode(sequence(0, w + 20)) AS e GROUP BY k, e) USING (k)\
+                """)
             .isRewritten(Technique.MAP_RANGES);
     assertThat(comparison.plan())
         .doesNotContainPattern("ShuffledHashJoin.*(Inner|LeftOuter), BuildRight");

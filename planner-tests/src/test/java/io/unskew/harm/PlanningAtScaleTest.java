@@ -110,15 +110,14 @@ class PlanningAtScaleTest {
     // Called by name, since the lines before 4.1 have no checksum to give.
     MapStatus status =
         (MapStatus)
-            Failable.get(
-                () ->
-                    MethodUtils.invokeMethod(
-                        MapStatus$.MODULE$,
-                        "apply",
-                        SparkEnv.get().blockManager().blockManagerId(),
-                        blocks,
-                        0L,
-                        0L));
+            Failable.get(() ->
+                MethodUtils.invokeMethod(
+                    MapStatus$.MODULE$,
+                    "apply",
+                    SparkEnv.get().blockManager().blockManagerId(),
+                    blocks,
+                    0L,
+                    0L));
     IntStream.range(0, MAPS).forEach(map -> tracker.registerMapOutput(shuffle, map, status));
     Arrays.fill(blocks, (long) BLOCK_BYTES * MAPS);
     input.resultOption().set(Option.apply(new MapOutputStatistics(shuffle, blocks)));

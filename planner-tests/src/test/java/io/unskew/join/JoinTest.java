@@ -156,15 +156,14 @@ class JoinTest {
 
   @Test
   void splitsAShuffleAgainstABucketedTable(@TempDir Path directory) {
-    Sessions.inBoth(
-        session ->
-            session
-                .table("dims")
-                .write()
-                .mode("overwrite")
-                .option("path", directory.toString())
-                .bucketBy(4, "k")
-                .saveAsTable("bucketed"));
+    Sessions.inBoth(session ->
+        session
+            .table("dims")
+            .write()
+            .mode("overwrite")
+            .option("path", directory.toString())
+            .bucketBy(4, "k")
+            .saveAsTable("bucketed"));
     for (String type : List.of("INNER", "FULL")) {
       Comparison comparison =
           Comparison.of(join(type, FACTS, "bucketed", "l.k = r.k")).isRewritten(REPLICATED_SIDE);

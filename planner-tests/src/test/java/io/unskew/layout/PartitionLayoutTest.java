@@ -25,20 +25,20 @@ class PartitionLayoutTest {
   void restoresARepartitionWhosePartitionNumbersAreRead() {
     Comparison.of(
             """
-        SELECT p, sum(n)
-        FROM (SELECT n, spark_partition_id() AS p
-              FROM (SELECT rank() OVER (PARTITION BY k ORDER BY id) AS n
-                    FROM (SELECT /*+ REPARTITION(3, k) */ * FROM facts)))
-        GROUP BY p""")
+            SELECT p, sum(n)
+            FROM (SELECT n, spark_partition_id() AS p
+                  FROM (SELECT rank() OVER (PARTITION BY k ORDER BY id) AS n
+                        FROM (SELECT /*+ REPARTITION(3, k) */ * FROM facts)))
+            GROUP BY p\
+            """)
         .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @Test
   void leavesThePartitionsThatRandomSplitSamples() {
-    Comparison.of(
-            session ->
-                session.sql("SELECT id, w FROM facts JOIN dims USING (k)")
-                    .randomSplit(new double[] {1, 1}, 7)[0])
+    Comparison.of(session ->
+            session.sql("SELECT id, w FROM facts JOIN dims USING (k)")
+                .randomSplit(new double[] {1, 1}, 7)[0])
         .isDeclined(Reason.ORDER_RELIED_ON);
   }
 
@@ -48,7 +48,8 @@ class PartitionLayoutTest {
         """
         SELECT %d AS twin, size(collect_set(p)) AS n
         FROM (SELECT k, spark_partition_id() AS p FROM (SELECT k FROM facts JOIN dims USING (k) %s))
-        GROUP BY k + 1""";
+        GROUP BY k + 1\
+        """;
     Comparison.of(
             "SELECT max(IF(twin = 1, n, 0)), min(sign(n)) FROM (%s UNION ALL %s)"
                 .formatted(
@@ -75,10 +76,11 @@ class PartitionLayoutTest {
   void splitsARepartitionThatOnlyAStatelessGeneratorSees() {
     Comparison.of(
             """
-        SELECT a, max(n)
-        FROM (SELECT s, rank() OVER (PARTITION BY k ORDER BY id) AS n
-              FROM (SELECT /*+ REPARTITION(k) */ * FROM facts))
-        LATERAL VIEW json_tuple(s, 'a') j AS a GROUP BY a""")
+            SELECT a, max(n)
+            FROM (SELECT s, rank() OVER (PARTITION BY k ORDER BY id) AS n
+                  FROM (SELECT /*+ REPARTITION(k) */ * FROM facts))
+            LATERAL VIEW json_tuple(s, 'a') j AS a GROUP BY a\
+            """)
         .isRewritten(Technique.ORDER_RANGES);
   }
 

@@ -76,14 +76,13 @@ class RelianceTest {
           rows.forEachRemaining(row -> ids.add(row.get(1)));
           return List.of(ids.toString()).iterator();
         };
-    Comparison.of(
-            s ->
-                s.sql(WINDOW)
-                    .repartition(3, col("k"))
-                    .sortWithinPartitions("k", "id")
-                    .mapPartitions(describe, Encoders.STRING())
-                    .groupBy("value")
-                    .count())
+    Comparison.of(s ->
+            s.sql(WINDOW)
+                .repartition(3, col("k"))
+                .sortWithinPartitions("k", "id")
+                .mapPartitions(describe, Encoders.STRING())
+                .groupBy("value")
+                .count())
         .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
@@ -143,15 +142,14 @@ class RelianceTest {
     Observation below = new Observation();
     Observation above = new Observation();
     List<Row> rows =
-        rewriting(
-            s -> {
-              s.table("facts")
-                  .observe(below, count(lit(1)).as("n"))
-                  .createOrReplaceTempView("observed");
-              return s.sql(sql.replace("facts", "observed"))
-                  .observe(above, count(lit(1)).as("n"))
-                  .collectAsList();
-            });
+        rewriting(s -> {
+          s.table("facts")
+              .observe(below, count(lit(1)).as("n"))
+              .createOrReplaceTempView("observed");
+          return s.sql(sql.replace("facts", "observed"))
+              .observe(above, count(lit(1)).as("n"))
+              .collectAsList();
+        });
     assertThat(below.getAsJava()).containsEntry("n", 240L);
     assertThat(above.getAsJava()).containsEntry("n", (long) plainRows(sql).size());
     assertThat(rows).containsExactlyInAnyOrderElementsOf(plainRows(sql));
@@ -196,21 +194,18 @@ class RelianceTest {
     for (String removes : List.of("false", "true")) {
       Map<String, String> cleanup =
           Map.of("spark.sql.classic.shuffleDependency.fileCleanup.enabled", removes);
-      rewriting(
-          s ->
-              Sessions.with(
-                  s,
-                  cleanup,
-                  () -> {
-                    Dataset<Row> rows = s.sql(sql);
-                    assertThat(rows.collectAsList()).containsExactlyInAnyOrderElementsOf(expected);
-                    assertThat(
-                            rows.queryExecution()
-                                .explainString(ExplainMode.fromString("formatted")))
-                        .contains("Unskew");
-                    return assertThat(rows.collectAsList())
-                        .containsExactlyInAnyOrderElementsOf(expected);
-                  }));
+      rewriting(s ->
+          Sessions.with(
+              s,
+              cleanup,
+              () -> {
+                Dataset<Row> rows = s.sql(sql);
+                assertThat(rows.collectAsList()).containsExactlyInAnyOrderElementsOf(expected);
+                assertThat(rows.queryExecution().explainString(ExplainMode.fromString("formatted")))
+                    .contains("Unskew");
+                return assertThat(rows.collectAsList())
+                    .containsExactlyInAnyOrderElementsOf(expected);
+              }));
     }
   }
 

@@ -50,13 +50,16 @@ class RequestedOrderTest {
       strings = {
         """
         SELECT x, y FROM (SELECT id, rank() OVER (ORDER BY f) AS x FROM facts)
-          JOIN (SELECT id, rank() OVER (ORDER BY ts) AS y FROM facts) USING (id) ORDER BY id""",
+          JOIN (SELECT id, rank() OVER (ORDER BY ts) AS y FROM facts) USING (id) ORDER BY id\
+        """,
         """
         SELECT n + rank() OVER (PARTITION BY k ORDER BY id)
-        FROM (SELECT id, k, rank() OVER (ORDER BY f) AS n FROM facts) ORDER BY k, id""",
+        FROM (SELECT id, k, rank() OVER (ORDER BY f) AS n FROM facts) ORDER BY k, id\
+        """,
         """
         SELECT max(concat(s, n)) FROM (SELECT t, s, rank() OVER (ORDER BY id) AS n FROM facts)
-        GROUP BY t ORDER BY t"""
+        GROUP BY t ORDER BY t\
+        """
       })
   void keepsADroppedOrderByWhoseKeyIsNotSelected(String sql) {
     Comparison.of(sql).inOrder().isRewritten(Technique.RESTORED_LAYOUT);
@@ -67,11 +70,12 @@ class RequestedOrderTest {
     Comparison comparison =
         Comparison.of(
                 """
-        SELECT x, monotonically_increasing_id() AS n
-        FROM (SELECT x FROM (SELECT id, rank() OVER (ORDER BY f) AS x FROM facts)
-                JOIN (SELECT id FROM (SELECT id, rank() OVER (ORDER BY ts) AS y FROM facts) WHERE y % 9 > 0)
-                USING (id) ORDER BY id)
-        SORT BY x""")
+                SELECT x, monotonically_increasing_id() AS n
+                FROM (SELECT x FROM (SELECT id, rank() OVER (ORDER BY f) AS x FROM facts)
+                        JOIN (SELECT id FROM (SELECT id, rank() OVER (ORDER BY ts) AS y FROM facts) WHERE y % 9 > 0)
+                        USING (id) ORDER BY id)
+                SORT BY x\
+                """)
             .isDeclined(Reason.ORDER_RELIED_ON);
     assertThat(comparison.plan()).contains("Sort [x");
   }
@@ -96,7 +100,8 @@ class RequestedOrderTest {
         SELECT k, collect_list(id * 1000 + n)
         FROM (SELECT *, row_number() OVER (PARTITION BY k, %s ORDER BY id) AS n
               FROM (SELECT /*+ REPARTITION(k) */ * FROM facts))
-        GROUP BY k""";
+        GROUP BY k\
+        """;
     Comparison.of(query.formatted("s")).isDeclined(Reason.ORDER_RELIED_ON);
     Comparison.of(query.formatted("s") + ", s")
         .with("spark.sql.execution.replaceHashWithSortAgg", false)

@@ -48,10 +48,9 @@ class RestoredLayoutTest {
   @ValueSource(strings = {WINDOW, JOIN, "SELECT * FROM facts DISTRIBUTE BY k SORT BY ts DESC, id"})
   void mapPartitionsSeesEveryRowWherePlainSparkHasIt(String sql) {
     for (boolean coalesces : List.of(true, false)) {
-      Comparison.of(
-              s ->
-                  partitions(
-                      sql.contains("DISTRIBUTE") ? s.sql(sql) : s.sql(sql).repartition(col("k"))))
+      Comparison.of(s ->
+              partitions(
+                  sql.contains("DISTRIBUTE") ? s.sql(sql) : s.sql(sql).repartition(col("k"))))
           .with("spark.sql.adaptive.coalescePartitions.enabled", coalesces)
           .isRewritten(Technique.RESTORED_LAYOUT);
     }
@@ -145,11 +144,10 @@ class RestoredLayoutTest {
 
   @Test
   void leavesAPartitionThatSparkHasSplit() {
-    Comparison.of(
-            s ->
-                partitions(
-                    s.sql("SELECT /*+ REBALANCE(k) */ k, id, f FROM facts")
-                        .sortWithinPartitions("f", "id")))
+    Comparison.of(s ->
+            partitions(
+                s.sql("SELECT /*+ REBALANCE(k) */ k, id, f FROM facts")
+                    .sortWithinPartitions("f", "id")))
         .with("spark.sql.adaptive.advisoryPartitionSizeInBytes", 500)
         .isDeclined(Reason.NOT_WORTHWHILE);
   }

@@ -27,18 +27,17 @@ class TiesTest {
 
   @BeforeAll
   static void createTables() {
-    Sessions.inBoth(
-        session -> {
-          Dataset<Row> rows = session.sql(ROWS);
-          inOneTask(rows).createOrReplaceTempView("one_task");
-          rows.createOrReplaceTempView("four_tasks");
-          rows.repartitionByRange(3, col("f"))
-              .sortWithinPartitions("f", "id")
-              .localCheckpoint()
-              .createOrReplaceTempView("sorted");
-          inOneTask(session.sql("SELECT * FROM dims WHERE k IS NOT NULL"))
-              .createOrReplaceTempView("one_dims");
-        });
+    Sessions.inBoth(session -> {
+      Dataset<Row> rows = session.sql(ROWS);
+      inOneTask(rows).createOrReplaceTempView("one_task");
+      rows.createOrReplaceTempView("four_tasks");
+      rows.repartitionByRange(3, col("f"))
+          .sortWithinPartitions("f", "id")
+          .localCheckpoint()
+          .createOrReplaceTempView("sorted");
+      inOneTask(session.sql("SELECT * FROM dims WHERE k IS NOT NULL"))
+          .createOrReplaceTempView("one_dims");
+    });
   }
 
   /** Spark would need no shuffle for rows that it knows to be in one partition. */

@@ -112,10 +112,9 @@ class ReportTest {
   void everyExplainModeShowsTheRewrite() {
     Dataset<Row> query = HotQuery.run(session);
     assertThat(EXPLAIN_MODES)
-        .allSatisfy(
-            mode ->
-                assertThat(explain(query, mode))
-                    .contains("UnskewWindow", "order ranges", "splits=", "hotKeys=1", "hotShare="));
+        .allSatisfy(mode ->
+            assertThat(explain(query, mode))
+                .contains("UnskewWindow", "order ranges", "splits=", "hotKeys=1", "hotShare="));
     assertThat(explain(query, "codegen")).contains("Generated code");
   }
 
@@ -157,14 +156,13 @@ class ReportTest {
     StringBuilder plans = new StringBuilder();
     session.sparkContext().addSparkListener(eventLog);
     String log =
-        CapturedLog.during(
-            () -> {
-              Dataset<Row> query = HotQuery.run(session);
-              Dataset<Row> report = session.sql("SELECT * FROM unskew_report()");
-              assertThat(report.collectAsList().toString()).contains(HotQuery.HOT_KEY);
-              EXPLAIN_MODES.forEach(
-                  mode -> plans.append(explain(query, mode)).append(explain(report, mode)));
-            });
+        CapturedLog.during(() -> {
+          Dataset<Row> query = HotQuery.run(session);
+          Dataset<Row> report = session.sql("SELECT * FROM unskew_report()");
+          assertThat(report.collectAsList().toString()).contains(HotQuery.HOT_KEY);
+          EXPLAIN_MODES.forEach(
+              mode -> plans.append(explain(query, mode)).append(explain(report, mode)));
+        });
     session.sparkContext().listenerBus().waitUntilEmpty();
     session.sparkContext().removeSparkListener(eventLog);
     assertThat(List.of(plans.toString(), log, events.toString()))

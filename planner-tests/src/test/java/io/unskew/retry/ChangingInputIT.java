@@ -1,7 +1,5 @@
 package io.unskew.retry;
 
-import org.junit.jupiter.api.Test;
-
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -24,6 +22,7 @@ import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -58,13 +57,17 @@ class ChangingInputIT {
                 "12"));
     UDF1<Long, Double> changing = id -> ThreadLocalRandom.current().nextDouble();
     // Each task has its own copy of the offset.
-long[] offset = {0};
-UDF1<Long, Long> rotated = id -> {
-  offset[0] = id == 0 ? Math.floorMod(System.nanoTime() / 1000, ROWS) : offset[0];
-  return (id + offset[0]) % ROWS;
-};
-cluster.session().udf().register("rotated", udf(rotated, DataTypes.LongType).asNondeterministic());
-UDF1<Long, Double> steady = id -> new SplittableRandom(id).nextDouble();
+    long[] offset = {0};
+    UDF1<Long, Long> rotated =
+        id -> {
+          offset[0] = id == 0 ? Math.floorMod(System.nanoTime() / 1000, ROWS) : offset[0];
+          return (id + offset[0]) % ROWS;
+        };
+    cluster
+        .session()
+        .udf()
+        .register("rotated", udf(rotated, DataTypes.LongType).asNondeterministic());
+    UDF1<Long, Double> steady = id -> new SplittableRandom(id).nextDouble();
     cluster
         .session()
         .udf()
@@ -117,11 +120,15 @@ UDF1<Long, Double> steady = id -> new SplittableRandom(id).nextDouble();
   }
 
   @Test
-void spreadRowsComeOutOnceThoughARetryReordersThem() {
-  withEachFault("rotated", "SELECT id, id + 1 AS n FROM (SELECT rotated(id) AS id, rand() AS r FROM range(0, %d, 1, 1)) WHERE string(id + r) RLIKE concat('.|', repeat('x', 99))".formatted(ROWS), ChangingInputIT::assertEachOnce);
-}
+  void spreadRowsComeOutOnceThoughARetryReordersThem() {
+    withEachFault(
+        "rotated",
+        "SELECT id, id + 1 AS n FROM (SELECT rotated(id) AS id, rand() AS r FROM range(0, %d, 1, 1)) WHERE string(id + r) RLIKE concat('.|', repeat('x', 99))"
+            .formatted(ROWS),
+        ChangingInputIT::assertEachOnce);
+  }
 
-private static void assertEachOnce(Trial trial) {
+  private static void assertEachOnce(Trial trial) {
     assertThat(trial.failure()).isNull();
     List<String[]> rows =
         trial.rows().stream().map(row -> row.replaceAll("[\\[\\] ]", "").split(",", 2)).toList();

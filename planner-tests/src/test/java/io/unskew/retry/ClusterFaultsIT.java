@@ -58,8 +58,9 @@ class ClusterFaultsIT {
               "whole-partition window", "SELECT id, sum(v) OVER (PARTITION BY k) FROM facts",
               "input that never repeats",
                   """
-          SELECT id, noise < 1, rank() OVER (PARTITION BY k ORDER BY t)
-          FROM (SELECT *, noise() AS noise FROM facts WHERE id < 60)"""));
+                  SELECT id, noise < 1, rank() OVER (PARTITION BY k ORDER BY t)
+                  FROM (SELECT *, noise() AS noise FROM facts WHERE id < 60)\
+                  """));
 
   private static final Tally TALLY = new Tally("faults");
   private static final AtomicInteger UNFINISHED_TASKS = new AtomicInteger();

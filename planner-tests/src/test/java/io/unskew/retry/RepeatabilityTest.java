@@ -66,8 +66,9 @@ class RepeatabilityTest {
   void allRowsOfAKeySeeOneResultOfAnOrderDependentAggregate() {
     Comparison.of(
             """
-        SELECT k, min(a) = max(a)
-        FROM facts JOIN (SELECT k, arrival(w) AS a FROM dims GROUP BY k) USING (k) GROUP BY k""")
+            SELECT k, min(a) = max(a)
+            FROM facts JOIN (SELECT k, arrival(w) AS a FROM dims GROUP BY k) USING (k) GROUP BY k\
+            """)
         .isRewritten();
   }
 
@@ -81,13 +82,12 @@ class RepeatabilityTest {
                 .toList()
                 .iterator();
     Comparison comparison =
-        Comparison.of(
-            s -> {
-              Dataset<Long> ids = s.range(0, 90, 1, 3);
-              return (isShuffled ? ids.repartition(3) : ids)
-                  .mapPartitions(numbered, Encoders.LONG())
-                  .selectExpr("rank() OVER (ORDER BY value)");
-            });
+        Comparison.of(s -> {
+          Dataset<Long> ids = s.range(0, 90, 1, 3);
+          return (isShuffled ? ids.repartition(3) : ids)
+              .mapPartitions(numbered, Encoders.LONG())
+              .selectExpr("rank() OVER (ORDER BY value)");
+        });
     assertThat(comparison.isRewritten(Technique.ORDER_RANGES).plan().contains("VerifyRetries"))
         .isEqualTo(isShuffled);
   }
@@ -96,7 +96,8 @@ class RepeatabilityTest {
   void doesNotIdentifyARowByTheBytesOfAnInterval() {
     Comparison.of(
             """
-        SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a LEFT JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts""")
+            SELECT a.id FROM (SELECT id, k, ts, IF(id % 2 = 0, NULL, make_interval(0, 0, 0, int(id))) AS gap FROM facts) a LEFT JOIN facts b ON a.k = b.k AND coalesce(b.ts + gap, b.ts) > a.ts\
+            """)
         .isDeclined(Reason.UNSUPPORTED_OPERATOR);
   }
 

@@ -179,13 +179,11 @@ public final class Growth {
   private static void injectWatched(SparkSessionExtensions extensions) {
     extensions.injectQueryStagePrepRule(
         session -> watching(plan -> PLANNING_BYTES.add(-allocated())));
-    extensions.injectQueryStageOptimizerRule(
-        session ->
-            watching(
-                plan -> {
-                  distort(plan);
-                  PLANNING_BYTES.add(-allocated());
-                }));
+    extensions.injectQueryStageOptimizerRule(session ->
+        watching(plan -> {
+          distort(plan);
+          PLANNING_BYTES.add(-allocated());
+        }));
     new UnskewExtensions().apply(extensions);
     extensions.injectQueryStagePrepRule(
         session -> watching(plan -> PLANNING_BYTES.add(allocated())));

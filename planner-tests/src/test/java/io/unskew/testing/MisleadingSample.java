@@ -30,10 +30,9 @@ public enum MisleadingSample implements Consumer<KeySampleExec> {
       }
       case ALL_TIES -> {
         Map<Integer, SampledRow> firsts = new HashMap<>();
-        rows.replaceAll(
-            row ->
-                new KeySample.Weighted(
-                    firsts.computeIfAbsent(row.row().keyHash(), hash -> row.row()), row.weight()));
+        rows.replaceAll(row ->
+            new KeySample.Weighted(
+                firsts.computeIfAbsent(row.row().keyHash(), hash -> row.row()), row.weight()));
       }
       default -> {}
     }

@@ -46,11 +46,10 @@ public final class Sessions {
   public static SparkSession withExtensions(Consumer<SparkSessionExtensions> extensions) {
     return create(
         SparkSession.builder()
-            .withExtensions(
-                hooks -> {
-                  extensions.accept(hooks);
-                  return BoxedUnit.UNIT;
-                }));
+            .withExtensions(hooks -> {
+              extensions.accept(hooks);
+              return BoxedUnit.UNIT;
+            }));
   }
 
   public static void inBoth(Consumer<SparkSession> action) {
@@ -84,7 +83,8 @@ public final class Sessions {
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.ui.enabled", "false")
         .config("spark.default.parallelism", "64")
-        .config("spark.buffer.pageSize", "1m").config("spark.hadoop.fs.file.impl", QuickFileSystem.class.getName())
+        .config("spark.buffer.pageSize", "1m")
+        .config("spark.hadoop.fs.file.impl", QuickFileSystem.class.getName())
         .config("spark.sql.codegen.cache.maxEntries", "2000")
         // Lets both sessions share generated classes. The tests on executor processes leave it on.
         .config("spark.sql.artifact.isolation.enabled", "false")

@@ -33,11 +33,9 @@ class RandomWindowTest {
     Arbitrary<List<String>> functions =
         Arbitraries.oneOf(byPosition(), byValue()).list().ofMinSize(1).ofMaxSize(4);
     return Combinators.combine(partition, order, functions)
-        .as(
-            (keys, ordered, calls) ->
-                "SELECT id, %s FROM facts WHERE id < 60"
-                    .formatted(
-                        String.join(", ", calls).replace("@", keys + " ORDER BY " + ordered)));
+        .as((keys, ordered, calls) ->
+            "SELECT id, %s FROM facts WHERE id < 60"
+                .formatted(String.join(", ", calls).replace("@", keys + " ORDER BY " + ordered)));
   }
 
   /** Functions that are only determined under a total order. */

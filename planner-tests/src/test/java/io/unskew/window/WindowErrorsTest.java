@@ -24,8 +24,9 @@ class WindowErrorsTest {
   void raisesAnErrorThatABorrowedRowSharesWithAnOwnRow() {
     Comparison.of(
             """
-        SELECT sum(CASE id WHEN 0 THEN -6 WHEN 40 THEN 6 WHEN 80 THEN 6 END * 1000000000000000000L)
-          OVER (ORDER BY least(id DIV 40, 2) RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM facts""")
+            SELECT sum(CASE id WHEN 0 THEN -6 WHEN 40 THEN 6 WHEN 80 THEN 6 END * 1000000000000000000L)
+              OVER (ORDER BY least(id DIV 40, 2) RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM facts\
+            """)
         .failingWith("ARITHMETIC_OVERFLOW")
         .isRewritten(Technique.ORDER_RANGES);
   }
@@ -34,9 +35,10 @@ class WindowErrorsTest {
   void doesNotCollectRowsThatAGroupLimitDrops() {
     Comparison.of(
             """
-        SELECT * FROM (SELECT id, rank() OVER w AS n, collect_list(id) OVER w FROM facts
-                       WINDOW w AS (PARTITION BY k ORDER BY id ROWS UNBOUNDED PRECEDING))
-        WHERE n = 1""")
+            SELECT * FROM (SELECT id, rank() OVER w AS n, collect_list(id) OVER w FROM facts
+                           WINDOW w AS (PARTITION BY k ORDER BY id ROWS UNBOUNDED PRECEDING))
+            WHERE n = 1\
+            """)
         .isDeclined(Reason.UNSUPPORTED_FUNCTION);
   }
 
@@ -44,9 +46,10 @@ class WindowErrorsTest {
   void doesNotSumRowsThatAGroupLimitDrops() {
     Comparison.of(
             """
-        SELECT * FROM (SELECT id, row_number() OVER w AS n, sum(4611686018427387904L + id) OVER w
-                       FROM facts WINDOW w AS (PARTITION BY k ORDER BY id ROWS UNBOUNDED PRECEDING))
-        WHERE n = 1""")
+            SELECT * FROM (SELECT id, row_number() OVER w AS n, sum(4611686018427387904L + id) OVER w
+                           FROM facts WINDOW w AS (PARTITION BY k ORDER BY id ROWS UNBOUNDED PRECEDING))
+            WHERE n = 1\
+            """)
         .isDeclined(Reason.UNSUPPORTED_FUNCTION);
   }
 
@@ -54,9 +57,10 @@ class WindowErrorsTest {
   void dropsTheRowsBeyondAGroupLimitBeforeAnotherConditionSeesThem() {
     Comparison.of(
             """
-        SELECT id FROM (SELECT id, c, rank() OVER (PARTITION BY k2 ORDER BY id) AS n
-                        FROM (SELECT id, k2, IF(id < 100, string(id), 'bad') AS c FROM facts))
-        WHERE CAST(c AS INT) >= 0 AND n = 1""")
+            SELECT id FROM (SELECT id, c, rank() OVER (PARTITION BY k2 ORDER BY id) AS n
+                            FROM (SELECT id, k2, IF(id < 100, string(id), 'bad') AS c FROM facts))
+            WHERE CAST(c AS INT) >= 0 AND n = 1\
+            """)
         .isRewritten(Technique.ORDER_RANGES);
   }
 
@@ -64,8 +68,9 @@ class WindowErrorsTest {
   void raisesNoErrorOfASampledRowThatTheQueryDrops() {
     Comparison.of(
             """
-        SELECT id, rank() OVER (PARTITION BY k ORDER BY int(j))
-        FROM (SELECT id, k, IF(k = 8, 'bad', string(id)) AS j FROM facts) JOIN dims USING (k)""")
+            SELECT id, rank() OVER (PARTITION BY k ORDER BY int(j))
+            FROM (SELECT id, k, IF(k = 8, 'bad', string(id)) AS j FROM facts) JOIN dims USING (k)\
+            """)
         .isRewritten(Technique.ORDER_RANGES);
   }
 
@@ -73,8 +78,9 @@ class WindowErrorsTest {
   void sendsTasksAnOrderThatPassedThroughAProjection() {
     Comparison.of(
             """
-        SELECT id, rank() OVER (ORDER BY t DESC), a
-        FROM (SELECT id, t, 1 + sum(v) OVER (ORDER BY t, id) AS a FROM facts)""")
+            SELECT id, rank() OVER (ORDER BY t DESC), a
+            FROM (SELECT id, t, 1 + sum(v) OVER (ORDER BY t, id) AS a FROM facts)\
+            """)
         .with("spark.sql.codegen.wholeStage", false)
         .isRewritten(Technique.ORDER_RANGES);
   }

@@ -1,8 +1,7 @@
 package io.unskew.write;
 
-import static org.apache.spark.sql.functions.expr;
-
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Reason;
@@ -108,15 +107,12 @@ class DividedWriteTest {
         .isRewritten(Technique.ORDER_RANGES);
     Map<String, List<List<Row>>> files = filesByValue("parquet");
     assertThat(files.get("hot")).hasSizeGreaterThan(2);
-    files.forEach(
-        (value, ofValue) ->
-            WrittenFiles.assertSortedWithoutOverlap(
-                ofValue.stream()
-                    .map(
-                        file ->
-                            file.stream().filter(row -> row.getString(0).equals(value)).toList())
-                    .toList(),
-                1));
+    files.forEach((value, ofValue) ->
+        WrittenFiles.assertSortedWithoutOverlap(
+            ofValue.stream()
+                .map(file -> file.stream().filter(row -> row.getString(0).equals(value)).toList())
+                .toList(),
+            1));
   }
 
   @Test
@@ -196,8 +192,14 @@ class DividedWriteTest {
         .isRewritten(Technique.HOT_VALUES);
   }
 
-@Test
-void sortsAHotRangeByItsFolders() {
-  writing("parquet", rows -> rows.withColumn("s", expr("concat('f', id % 3)")).repartitionByRange(2, expr("least(v, 50)")), write -> write.partitionBy("s")).isRewritten();
-}
+  @Test
+  void sortsAHotRangeByItsFolders() {
+    writing(
+            "parquet",
+            rows ->
+                rows.withColumn("s", expr("concat('f', id % 3)"))
+                    .repartitionByRange(2, expr("least(v, 50)")),
+            write -> write.partitionBy("s"))
+        .isRewritten();
+  }
 }

@@ -61,35 +61,31 @@ class OrderByTest {
 
   @Test
   void rowsAreNumberedInOrder() {
-    Comparison.of(
-            s ->
-                s.sql("SELECT s FROM facts ORDER BY s")
-                    .selectExpr("s", "monotonically_increasing_id() AS n")
-                    .orderBy("n")
-                    .select("s"))
+    Comparison.of(s ->
+            s.sql("SELECT s FROM facts ORDER BY s")
+                .selectExpr("s", "monotonically_increasing_id() AS n")
+                .orderBy("n")
+                .select("s"))
         .inOrder()
         .isRewritten(Technique.HOT_VALUES);
   }
 
   @Test
   void aFunctionOfPartitionsStillSeesAValueWhole() {
-    Comparison.of(
-            s ->
-                s.sql("SELECT s FROM facts ORDER BY s")
-                    .selectExpr("s", "spark_partition_id() AS p"))
+    Comparison.of(s ->
+            s.sql("SELECT s FROM facts ORDER BY s").selectExpr("s", "spark_partition_id() AS p"))
         .isDeclined(Reason.ORDER_RELIED_ON);
   }
 
   @Test
   void theFilesOfAWriteFollowEachOther(@TempDir Path folder) {
-    Jobs.rewriting(
-        s -> {
-          s.sql("SELECT nvl(k, 7) AS k, id FROM facts ORDER BY k")
-              .write()
-              .mode("overwrite")
-              .parquet(folder.toString());
-          return folder;
-        });
+    Jobs.rewriting(s -> {
+      s.sql("SELECT nvl(k, 7) AS k, id FROM facts ORDER BY k")
+          .write()
+          .mode("overwrite")
+          .parquet(folder.toString());
+      return folder;
+    });
     List<List<Row>> files =
         WrittenFiles.of(Sessions.plain().read().parquet(folder.toString()), "k");
     assertThat(WrittenFiles.byValue(files).get("7")).hasSizeGreaterThan(2);

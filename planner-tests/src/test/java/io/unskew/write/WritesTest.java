@@ -38,11 +38,10 @@ class WritesTest {
   void aPartitionedWriteGetsItsRowsInKeyOrder(String sql) {
     // A writer that meets a key again fails, since its file exists.
     Dataset<Row> written =
-        rewriting(
-            s -> {
-              s.sql(sql).write().partitionBy("k").parquet(target());
-              return s.read().parquet(target()).selectExpr("bigint(k)", "id", "t", "w");
-            });
+        rewriting(s -> {
+          s.sql(sql).write().partitionBy("k").parquet(target());
+          return s.read().parquet(target()).selectExpr("bigint(k)", "id", "t", "w");
+        });
     assertThat(written.collectAsList()).containsExactlyInAnyOrderElementsOf(plainRows(sql));
   }
 
@@ -50,11 +49,10 @@ class WritesTest {
   @ValueSource(strings = {JOIN, WINDOW})
   void aSortedWriteMakesSortedFiles(String sql) {
     Dataset<Row> written =
-        rewriting(
-            s -> {
-              s.sql(sql).sortWithinPartitions("k").write().parquet(target());
-              return s.read().parquet(target());
-            });
+        rewriting(s -> {
+          s.sql(sql).sortWithinPartitions("k").write().parquet(target());
+          return s.read().parquet(target());
+        });
     assertThat(WrittenFiles.of(written, "k"))
         .hasSizeGreaterThan(3)
         .allSatisfy(file -> assertSorted(file, 0));
@@ -64,16 +62,15 @@ class WritesTest {
   void aBucketedWriteMakesSortedBucketsThatAJoinCanTrust() {
     try {
       Dataset<Row> table =
-          rewriting(
-              s -> {
-                s.sql(JOIN)
-                    .write()
-                    .bucketBy(3, "k")
-                    .sortBy("k")
-                    .option("path", target())
-                    .saveAsTable("proof_buckets");
-                return s.table("proof_buckets");
-              });
+          rewriting(s -> {
+            s.sql(JOIN)
+                .write()
+                .bucketBy(3, "k")
+                .sortBy("k")
+                .option("path", target())
+                .saveAsTable("proof_buckets");
+            return s.table("proof_buckets");
+          });
       assertThat(WrittenFiles.of(table, "k")).allSatisfy(file -> assertSorted(file, 0));
       String join = "SELECT id, name FROM %s JOIN dims USING (k)";
       assertThat(Sessions.unskew().sql(join.formatted("proof_buckets")).collectAsList())
@@ -103,8 +100,9 @@ class WritesTest {
                   s.read().parquet(target()).createOrReplaceTempView("by_k2");
                   return s.sql(
                       """
-          SELECT /*+ BROADCAST(wanted) */ id, rank() OVER (PARTITION BY k ORDER BY id)
-          FROM by_k2 JOIN (SELECT int(w) AS k2 FROM dims WHERE name = 'n7') wanted USING (k2)""");
+                      SELECT /*+ BROADCAST(wanted) */ id, rank() OVER (PARTITION BY k ORDER BY id)
+                      FROM by_k2 JOIN (SELECT int(w) AS k2 FROM dims WHERE name = 'n7') wanted USING (k2)\
+                      """);
                 })
             .isRewritten();
     assertThat(comparison.plan()).containsPattern("dynamicpruningexpression\\(k2#\\d+ IN");

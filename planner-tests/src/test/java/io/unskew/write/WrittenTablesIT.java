@@ -42,7 +42,8 @@ class WrittenTablesIT {
       USING (SELECT id AS match, * FROM $source WHERE id % 5 > 1 UNION ALL SELECT $key, * FROM $source WHERE id % 5 > 0) s
       ON t.id = s.match
       WHEN MATCHED AND t.cents > 100 THEN UPDATE SET cents = -1
-      WHEN NOT MATCHED THEN INSERT (id, region, cents) VALUES (s.id, s.region, s.cents + 1)""";
+      WHEN NOT MATCHED THEN INSERT (id, region, cents) VALUES (s.id, s.region, s.cents + 1)\
+      """;
 
   @TempDir static Path folder;
   private static SparkSession spark;
@@ -226,10 +227,13 @@ class WrittenTablesIT {
         .isEqualTo(counts.apply(written.plain()));
   }
 
-@Test
-@EnabledIfSystemProperty(named = FORMATS, matches = "true")
-void aConnectorsOwnRowsCanBeSpread() {
-  Written written = write("iceberg TBLPROPERTIES ('write.format.default' = 'avro')", "INSERT INTO $t SELECT id, cents, regexp_replace(region, 'h.', '') FROM $t");
-  assertThat(written.techniques()).contains(Technique.SPREAD_ROWS);
-}
+  @Test
+  @EnabledIfSystemProperty(named = FORMATS, matches = "true")
+  void aConnectorsOwnRowsCanBeSpread() {
+    Written written =
+        write(
+            "iceberg TBLPROPERTIES ('write.format.default' = 'avro')",
+            "INSERT INTO $t SELECT id, cents, regexp_replace(region, 'h.', '') FROM $t");
+    assertThat(written.techniques()).contains(Technique.SPREAD_ROWS);
+  }
 }

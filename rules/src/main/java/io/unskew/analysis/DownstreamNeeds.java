@@ -1,12 +1,5 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
-import org.apache.spark.sql.execution.exchange.Exchange;
-import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
-import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
-
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.cost.UserCode;
@@ -30,10 +23,16 @@ import org.apache.spark.sql.execution.MapPartitionsExec;
 import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.datasources.WriteFilesExec;
+import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
@@ -226,20 +225,27 @@ public record DownstreamNeeds(
    */
   public Optional<Refusal> checkConfined(SparkPlan region) {
     boolean isLimited =
-        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE
-            || hasChosenTasks(region);
-  return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
-}
+        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE || hasChosenTasks(region);
+    return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
+  }
 
-/** Whether the query has said how many tasks the node runs in. A cache keeps that number. */
-private static boolean hasChosenTasks(SparkPlan node) {
-  if (node instanceof QueryStageExec stage) { return hasChosenTasks(stage.plan()); }
-  else if (node instanceof ReusedExchangeExec reused) { return hasChosenTasks(reused.child()); }
-  else if (node instanceof InMemoryTableScanExec cache) { return hasChosenTasks(cache.relation().cachedPlan()); }
-  else if (node instanceof AdaptiveSparkPlanExec adaptive) { return hasChosenTasks(adaptive.executedPlan()); }
-  else if (node instanceof Exchange) { return node instanceof ShuffleExchangeLike shuffle && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$); }
-  return node instanceof CoalesceExec || Plans.children(node).stream().anyMatch(DownstreamNeeds::hasChosenTasks);
-}
+  /** Whether the query has said how many tasks the node runs in. A cache keeps that number. */
+  private static boolean hasChosenTasks(SparkPlan node) {
+    if (node instanceof QueryStageExec stage) {
+      return hasChosenTasks(stage.plan());
+    } else if (node instanceof ReusedExchangeExec reused) {
+      return hasChosenTasks(reused.child());
+    } else if (node instanceof InMemoryTableScanExec cache) {
+      return hasChosenTasks(cache.relation().cachedPlan());
+    } else if (node instanceof AdaptiveSparkPlanExec adaptive) {
+      return hasChosenTasks(adaptive.executedPlan());
+    } else if (node instanceof Exchange) {
+      return node instanceof ShuffleExchangeLike shuffle
+          && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$);
+    }
+    return node instanceof CoalesceExec
+        || Plans.children(node).stream().anyMatch(DownstreamNeeds::hasChosenTasks);
+  }
 
   /** Whether the query lays these rows out by a key, and a consumer can tell. */
   public boolean seesRepartition(SparkPlan node) {

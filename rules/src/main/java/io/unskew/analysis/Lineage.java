@@ -107,7 +107,7 @@ public final class Lineage {
               .toList();
       sources.addAll(trace(child, traced));
     }
-    return sources;
+    return List.copyOf(sources);
   }
 
   /** An expression over the output of {@code parent}, if a child can supply it cheaply. */

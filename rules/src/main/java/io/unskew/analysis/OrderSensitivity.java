@@ -38,14 +38,13 @@ public final class OrderSensitivity {
   public static List<AggregateFunction> orderShowing(BaseAggregateExec aggregate) {
     List<Expression> results = Exprs.plain(list(aggregate.resultExpressions()));
     return list(aggregate.aggregateExpressions()).stream()
-        .filter(
-            e ->
-                !(e.aggregateFunction() instanceof Collect<?>
-                    && !Aggregates.writesBuffer(e)
-                    && Exprs.isOnlyUnder(
-                        use -> use instanceof Size || use instanceof SortArray,
-                        e.resultAttribute(),
-                        results)))
+        .filter(e ->
+            !(e.aggregateFunction() instanceof Collect<?>
+                && !Aggregates.writesBuffer(e)
+                && Exprs.isOnlyUnder(
+                    use -> use instanceof Size || use instanceof SortArray,
+                    e.resultAttribute(),
+                    results)))
         .map(AggregateExpression::aggregateFunction)
         .toList();
   }
@@ -53,13 +52,12 @@ public final class OrderSensitivity {
   /** Whether the order of a window's input shows in which values it returns. */
   public static boolean picksByOrder(WindowExec node) {
     return Frames.windowsOf(node).stream()
-        .anyMatch(
-            window ->
-                (node.orderSpec().isEmpty()
-                        && Frames.isWholePartition(window)
-                        && window.windowFunction() instanceof AggregateExpression)
-                    ? FunctionTraits.of(Frames.function(window)).picksByOrder()
-                    : !ignoresTies(window));
+        .anyMatch(window ->
+            (node.orderSpec().isEmpty()
+                    && Frames.isWholePartition(window)
+                    && window.windowFunction() instanceof AggregateExpression)
+                ? FunctionTraits.of(Frames.function(window)).picksByOrder()
+                : !ignoresTies(window));
   }
 
   /** Whether the order of a node's input decides any result, given whether its own order does. */
@@ -80,10 +78,8 @@ public final class OrderSensitivity {
   /** Whether the order that the query gives the rows shows in the result. */
   public static boolean reliesOnOrder(BaseAggregateExec aggregate) {
     return list(aggregate.aggregateExpressions()).stream()
-            .anyMatch(
-                e ->
-                    !Aggregates.merges(e)
-                        && !FunctionTraits.of(e.aggregateFunction()).ignoresOrder())
+            .anyMatch(e ->
+                !Aggregates.merges(e) && !FunctionTraits.of(e.aggregateFunction()).ignoresOrder())
         && PlanTags.hasDeliberateOrder(((SparkPlan) aggregate).children().head());
   }
 }

@@ -124,11 +124,10 @@ final class ParquetLoads {
                 file -> SQLConf.withExistingConf(conf, () -> read(file))))
             .iterator();
     return tasks.stream()
-        .map(
-            task ->
-                Stream.generate(loads::next)
-                    .limit(task.files().length)
-                    .reduce(TaskLoad.EMPTY, TaskLoad::plus))
+        .map(task ->
+            Stream.generate(loads::next)
+                .limit(task.files().length)
+                .reduce(TaskLoad.EMPTY, TaskLoad::plus))
         .toList();
   }
 

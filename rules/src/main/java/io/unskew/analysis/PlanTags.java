@@ -53,10 +53,9 @@ public enum PlanTags {
    * ignored.
    */
   public static boolean isSortedBeforeShuffle(SparkPlan plan, List<Expression> sortedAgainBy) {
-    return plan.exists(
-        node ->
-            node instanceof ShuffleQueryStageExec stage
-                && sortsByMore(((SparkPlan) stage.shuffle()).children().head(), sortedAgainBy));
+    return plan.exists(node ->
+        node instanceof ShuffleQueryStageExec stage
+            && sortsByMore(((SparkPlan) stage.shuffle()).children().head(), sortedAgainBy));
   }
 
   private static boolean sortsByMore(SparkPlan node, List<Expression> keys) {

@@ -24,13 +24,12 @@ public final class RowOrder {
 
   public static List<SortOrder> copyOf(List<SortOrder> order) {
     return order.stream()
-        .map(
-            key ->
-                new SortOrder(
-                    key.child(),
-                    key.direction(),
-                    key.nullOrdering(),
-                    seq(list(key.sameOrderExpressions()))))
+        .map(key ->
+            new SortOrder(
+                key.child(),
+                key.direction(),
+                key.nullOrdering(),
+                seq(list(key.sameOrderExpressions()))))
         .toList();
   }
 

@@ -81,20 +81,14 @@ public final class ScanLoads {
     List<FilePartition> tasks = list(rows.filePartitions());
     double storedRowBytes = Long.BYTES + scan.relation().dataSchema().defaultSize();
     return ParquetLoads.of(scan, tasks, explosion)
-        .orElseGet(
-            () ->
-                tasks.stream()
-                    .map(
-                        task ->
-                            DECOMPRESSION
-                                * Arrays.stream(task.files())
-                                    .mapToLong(file -> file.length())
-                                    .sum())
-                    .map(
-                        bytes ->
-                            TaskLoad.of(
-                                bytes / storedRowBytes, bytes / storedRowBytes * rowBytes(scan), 0))
-                    .toList());
+        .orElseGet(() ->
+            tasks.stream()
+                .map(task ->
+                    DECOMPRESSION
+                        * Arrays.stream(task.files()).mapToLong(file -> file.length()).sum())
+                .map(bytes ->
+                    TaskLoad.of(bytes / storedRowBytes, bytes / storedRowBytes * rowBytes(scan), 0))
+                .toList());
   }
 
   private static List<TaskLoad> ofCache(CachedRDDBuilder cache) {

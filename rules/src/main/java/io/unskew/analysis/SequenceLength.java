@@ -51,7 +51,9 @@ public record SequenceLength(SparkPlan source, Expression value) {
       below = below.children().head();
     }
     if (!(array instanceof Sequence sequence)
-        || !Lineage.isCheap(sequence.start()) || !Lineage.isCheap(sequence.stop()) || !(sequence.start().dataType() instanceof IntegralType
+        || !Lineage.isCheap(sequence.start())
+        || !Lineage.isCheap(sequence.stop())
+        || !(sequence.start().dataType() instanceof IntegralType
             || sequence.start().dataType() instanceof DateType)) {
       return Optional.empty();
     }
@@ -90,11 +92,8 @@ public record SequenceLength(SparkPlan source, Expression value) {
     Expression own =
         Aggregates.isKnown(node) ? overBuffers((BaseAggregateExec) node, length) : length;
     return Plans.children(node).stream()
-        .flatMap(
-            child ->
-                Lineage.inTermsOf(child, node, own)
-                    .flatMap(traced -> trace(child, traced))
-                    .stream())
+        .flatMap(child ->
+            Lineage.inTermsOf(child, node, own).flatMap(traced -> trace(child, traced)).stream())
         .findFirst();
   }
 

@@ -135,10 +135,9 @@ public final class TieOrder {
     SparkPlan child = node.children().head();
     boolean picks =
         OrderSensitivity.orderShowing(aggregate).stream()
-            .anyMatch(
-                f ->
-                    FunctionTraits.of(f).picksByOrder()
-                        || (hasOneMapTask && !FunctionTraits.of(f).repeatsExactly()));
+            .anyMatch(f ->
+                FunctionTraits.of(f).picksByOrder()
+                    || (hasOneMapTask && !FunctionTraits.of(f).repeatsExactly()));
     // Over rows that the query sorted, the aggregate insists on ranges, which keep all of their
     // order.
     List<Expression> alike =

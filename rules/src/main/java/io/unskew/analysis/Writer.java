@@ -42,11 +42,10 @@ public record Writer(
       return Optional.empty();
     }
     return TableFormats.writtenPlan(stage)
-        .flatMap(
-            plan ->
-                plan instanceof V2ExistingTableWriteExec write
-                    ? of(write.write())
-                    : Optional.of(ofTable(Optional.empty())));
+        .flatMap(plan ->
+            plan instanceof V2ExistingTableWriteExec write
+                ? of(write.write())
+                : Optional.of(ofTable(Optional.empty())));
   }
 
   private static Writer ofTable(Optional<String> keepsLayout) {

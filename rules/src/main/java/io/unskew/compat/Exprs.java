@@ -166,11 +166,9 @@ public final class Exprs {
   public static boolean isOnlyUnder(
       Predicate<Expression> allowed, Attribute column, List<Expression> expressions) {
     return expressions.stream()
-        .allMatch(
-            e ->
-                (allowed.test(e) && e.children().head().semanticEquals(column))
-                    || (!e.semanticEquals(column)
-                        && isOnlyUnder(allowed, column, list(e.children()))));
+        .allMatch(e ->
+            (allowed.test(e) && e.children().head().semanticEquals(column))
+                || (!e.semanticEquals(column) && isOnlyUnder(allowed, column, list(e.children()))));
   }
 
   /** How many of the expressions differ in meaning. */

@@ -141,11 +141,10 @@ public final class Joins {
   public static SparkPlan padded(List<Attribute> result, SparkPlan side) {
     return Plans.project(
         result.stream()
-            .<NamedExpression>map(
-                column ->
-                    side.outputSet().contains(column)
-                        ? column
-                        : Exprs.aliasAs(new Literal(null, column.dataType()), column))
+            .<NamedExpression>map(column ->
+                side.outputSet().contains(column)
+                    ? column
+                    : Exprs.aliasAs(new Literal(null, column.dataType()), column))
             .toList(),
         side);
   }

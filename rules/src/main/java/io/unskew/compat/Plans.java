@@ -1,8 +1,5 @@
 package io.unskew.compat;
 
-import org.apache.spark.sql.types.ObjectType;
-import org.apache.spark.sql.execution.SampleExec;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -45,6 +42,7 @@ import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.RDDScanExec;
 import org.apache.spark.sql.execution.SQLExecution;
+import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -56,6 +54,7 @@ import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
+import org.apache.spark.sql.types.ObjectType;
 import scala.Enumeration;
 import scala.Option;
 import scala.runtime.BoxedUnit;
@@ -128,10 +127,9 @@ public final class Plans {
     return node instanceof WindowExec
         || isShuffledJoin(node)
         || list(node.requiredChildDistribution()).stream()
-            .anyMatch(
-                required ->
-                    !required.equals(UnspecifiedDistribution$.MODULE$)
-                        && !(required instanceof BroadcastDistribution));
+            .anyMatch(required ->
+                !required.equals(UnspecifiedDistribution$.MODULE$)
+                    && !(required instanceof BroadcastDistribution));
   }
 
   public static boolean isRepartition(ShuffleExchangeLike exchange) {
@@ -240,10 +238,9 @@ public final class Plans {
       // The other kinds must know which broadcast rows no task has matched.
       return join.buildSide().equals(BuildLeft$.MODULE$)
           ? Optional.of(join.right())
-              .filter(
-                  side ->
-                      !Joins.keepsUnmatchedLeft(join.joinType())
-                          && !Joins.testsExistence(join.joinType()))
+              .filter(side ->
+                  !Joins.keepsUnmatchedLeft(join.joinType())
+                      && !Joins.testsExistence(join.joinType()))
           : Optional.of(join.left()).filter(side -> !Joins.keepsUnmatchedRight(join.joinType()));
     }
     boolean isRowWise =
@@ -270,19 +267,21 @@ public final class Plans {
    * Whether a result depends on the row's task or its place there, as those of {@code rand()} do.
    */
   public static boolean seesPositions(SparkPlan node) {
-    return node instanceof SampleExec || hasExpression(node, Nondeterministic.class::isInstance); }
+    return node instanceof SampleExec || hasExpression(node, Nondeterministic.class::isInstance);
+  }
 
-/** Rows that hold a user's objects cannot be shuffled. */
-public static boolean returnsObjects(SparkPlan node) { return output(node).stream().anyMatch(column -> column.dataType() instanceof ObjectType); }
+  /** Rows that hold a user's objects cannot be shuffled. */
+  public static boolean returnsObjects(SparkPlan node) {
+    return output(node).stream().anyMatch(column -> column.dataType() instanceof ObjectType);
+  }
 
   /** The plan's nodes, from the top. */
   public static List<SparkPlan> nodes(SparkPlan plan) {
     List<SparkPlan> nodes = new ArrayList<>();
-    plan.foreach(
-        node -> {
-          nodes.add(node);
-          return BoxedUnit.UNIT;
-        });
+    plan.foreach(node -> {
+      nodes.add(node);
+      return BoxedUnit.UNIT;
+    });
     return nodes;
   }
 }

@@ -61,10 +61,9 @@ public final class SparkVersions {
     boolean renamed = Utils.classIsLoadable(EXPRESSIONS + "TimestampAddInterval");
     String name = EXPRESSIONS + (renamed ? "TimestampAddInterval" : "TimeAdd");
     return (Expression)
-        Failable.get(
-            () ->
-                ConstructorUtils.invokeConstructor(
-                    Class.forName(name), timestamp, interval, Option.apply(zone)));
+        Failable.get(() ->
+            ConstructorUtils.invokeConstructor(
+                Class.forName(name), timestamp, interval, Option.apply(zone)));
   }
 
   /** From Spark 4.0, mode can be told which of the most frequent values to return. */

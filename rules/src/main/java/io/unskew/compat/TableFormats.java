@@ -35,15 +35,13 @@ public final class TableFormats {
     boolean isWriting =
         query != null
             && StackWalker.getInstance()
-                .walk(
-                    frames ->
-                        frames
-                            .map(StackWalker.StackFrame::getClassName)
-                            .takeWhile(name -> !name.equals(SQLExecution$.class.getName()))
-                            .anyMatch(
-                                name ->
-                                    name.equals(V2TableWriteExec.class.getName())
-                                        || name.endsWith(".DeltaFileFormatWriter$")));
+                .walk(frames ->
+                    frames
+                        .map(StackWalker.StackFrame::getClassName)
+                        .takeWhile(name -> !name.equals(SQLExecution$.class.getName()))
+                        .anyMatch(name ->
+                            name.equals(V2TableWriteExec.class.getName())
+                                || name.endsWith(".DeltaFileFormatWriter$")));
     if (query == null || !isWriting) {
       // The query may still be planning, and then must not be asked for its plan.
       return Optional.empty();
@@ -94,15 +92,12 @@ public final class TableFormats {
    */
   public static Expression deletesARow(List<Attribute> columns) {
     return columns.stream()
-        .filter(
-            column ->
-                column.name().equals(RowDeltaUtils.OPERATION_COLUMN())
-                    && column.dataType().equals(DataTypes.IntegerType))
-        .<Expression>map(
-            operation ->
-                new LessThan(
-                    operation,
-                    new Literal(RowDeltaUtils.INSERT_OPERATION(), DataTypes.IntegerType)))
+        .filter(column ->
+            column.name().equals(RowDeltaUtils.OPERATION_COLUMN())
+                && column.dataType().equals(DataTypes.IntegerType))
+        .<Expression>map(operation ->
+            new LessThan(
+                operation, new Literal(RowDeltaUtils.INSERT_OPERATION(), DataTypes.IntegerType)))
         .findFirst()
         .orElse(Literal.FalseLiteral());
   }

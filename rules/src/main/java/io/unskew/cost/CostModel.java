@@ -109,13 +109,12 @@ public final class CostModel {
     // Pieces far shorter than the cold tasks finish the stage no sooner.
     double shortest = Math.max(MIN_PIECE_NANOS, medianNanos / 8);
     return Arrays.stream(hot)
-        .map(
-            p -> {
-              double nanos = part.piecewiseNanos()[p];
-              double wanted = Math.max(slots * nanos / total, nanos / MAX_PIECE_NANOS);
-              double allowed = Math.min(nanos / shortest, MAX_PIECES * Math.sqrt(nanos / total));
-              return isForced() ? forcedSplits : (int) Math.max(1, Math.min(wanted, allowed));
-            })
+        .map(p -> {
+          double nanos = part.piecewiseNanos()[p];
+          double wanted = Math.max(slots * nanos / total, nanos / MAX_PIECE_NANOS);
+          double allowed = Math.min(nanos / shortest, MAX_PIECES * Math.sqrt(nanos / total));
+          return isForced() ? forcedSplits : (int) Math.max(1, Math.min(wanted, allowed));
+        })
         .toArray();
   }
 

@@ -35,14 +35,13 @@ public record Estimate(
     double[] hotRows = new double[blockBytes.length];
     double[] hotBytes = new double[blockBytes.length];
     Map<Integer, Key> keys = new HashMap<>();
-    sampled.forEach(
-        (hash, count) -> {
-          keys.put(hash, new Key(count.rows(), count.isCertain(), count.example().hasNullKey()));
-          if (count.isCertain()) {
-            hotRows[Math.floorMod(hash, blockBytes.length)] += count.rows();
-            hotBytes[Math.floorMod(hash, blockBytes.length)] += count.bytes();
-          }
-        });
+    sampled.forEach((hash, count) -> {
+      keys.put(hash, new Key(count.rows(), count.isCertain(), count.example().hasNullKey()));
+      if (count.isCertain()) {
+        hotRows[Math.floorMod(hash, blockBytes.length)] += count.rows();
+        hotBytes[Math.floorMod(hash, blockBytes.length)] += count.bytes();
+      }
+    });
     double[] rows = apportion(totalRows, hotRows, blockBytes);
     double[] bytes = apportion(totalBytes, hotBytes, blockBytes);
     double[] nanos =
@@ -109,14 +108,13 @@ public record Estimate(
   public Estimate onePerKey() {
     double[] reduced = rows.clone();
     Map<Integer, Key> single = new HashMap<>();
-    keys.forEach(
-        (hash, key) -> {
-          if (key.isCertain()) {
-            int partition = partitionOf(hash);
-            reduced[partition] = Math.max(1, reduced[partition] - key.rows() + 1);
-            single.put(hash, new Key(1, true, key.hasNull()));
-          }
-        });
+    keys.forEach((hash, key) -> {
+      if (key.isCertain()) {
+        int partition = partitionOf(hash);
+        reduced[partition] = Math.max(1, reduced[partition] - key.rows() + 1);
+        single.put(hash, new Key(1, true, key.hasNull()));
+      }
+    });
     double[] reducedBytes = each(rows.length, p -> reduced[p] * rowBytes(p));
     return new Estimate(reduced, reducedBytes, single, stockNanos, piecewiseNanos);
   }

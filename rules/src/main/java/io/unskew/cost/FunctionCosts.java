@@ -79,11 +79,10 @@ public record FunctionCosts(double builtIn, double guessed, Set<String> names) {
   public static double pairsOf(SparkPlan join) {
     return Plans.children(join).stream()
         .filter(BroadcastQueryStageExec.class::isInstance)
-        .flatMap(
-            stage ->
-                optional(((BroadcastQueryStageExec) stage).computeStats())
-                    .flatMap(totals -> optional(totals.rowCount()))
-                    .stream())
+        .flatMap(stage ->
+            optional(((BroadcastQueryStageExec) stage).computeStats())
+                .flatMap(totals -> optional(totals.rowCount()))
+                .stream())
         .mapToDouble(Number::doubleValue)
         .findFirst()
         .orElse(1);

@@ -60,14 +60,13 @@ public final class SpreadModel {
     int least = coalescedTo.isPresent() && sparksSlots < tasks.size() ? 1 : 0;
     this.pieces =
         Arrays.stream(costly)
-            .mapToInt(
-                nanos -> {
-                  int wanted =
-                      forcedSplits > 0
-                          ? (nanos > 0 && nanos == longest ? forcedSplits : 0)
-                          : (nanos > limit ? (int) Math.round(nanos / piece) : 0);
-                  return wanted > 1 ? wanted : least;
-                })
+            .mapToInt(nanos -> {
+              int wanted =
+                  forcedSplits > 0
+                      ? (nanos > 0 && nanos == longest ? forcedSplits : 0)
+                      : (nanos > limit ? (int) Math.round(nanos / piece) : 0);
+              return wanted > 1 ? wanted : least;
+            })
             .toArray();
   }
 

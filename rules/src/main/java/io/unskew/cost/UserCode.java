@@ -1,9 +1,5 @@
 package io.unskew.cost;
 
-import org.apache.spark.sql.catalyst.expressions.Literal;
-
-import org.apache.spark.api.java.function.FilterFunction;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.compat.Plans;
@@ -12,7 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.PythonFuncExpression;
 import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
@@ -59,7 +57,8 @@ public final class UserCode {
   static List<Call> callsOf(SparkPlan node) {
     boolean mayCall =
         lambdaOf(node).isPresent()
-            || Plans.hasExpression(node, part -> part instanceof UserDefinedExpression || filterOf(part).isPresent());
+            || Plans.hasExpression(
+                node, part -> part instanceof UserDefinedExpression || filterOf(part).isPresent());
     return mayCall ? Plans.tagged(node, CACHED, () -> find(node)) : List.of();
   }
 
@@ -82,15 +81,22 @@ public final class UserCode {
         && !(expression instanceof ScalaUDF udf && JvmCode.isTrivial(udf.function()))) {
       calls.add(new Call(function.name(), false));
     }
-    filterOf(expression).filter(lambda -> !JvmCode.isTrivial(lambda)).ifPresent(lambda -> calls.add(new Call("a typed filter", false)));
-list(expression.children()).forEach(child -> find(child, calls));
+    filterOf(expression)
+        .filter(lambda -> !JvmCode.isTrivial(lambda))
+        .ifPresent(lambda -> calls.add(new Call("a typed filter", false)));
+    list(expression.children()).forEach(child -> find(child, calls));
   }
 
   private static Optional<Object> filterOf(Expression part) {
- return part instanceof Literal held && (held.value() instanceof FilterFunction<?> || (held.value() instanceof scala.Function1<?, ?> && !(held.value() instanceof scala.collection.Iterable<?>))) ? Optional.of(held.value()) : Optional.empty();
-}
+    return part instanceof Literal held
+            && (held.value() instanceof FilterFunction<?>
+                || (held.value() instanceof scala.Function1<?, ?>
+                    && !(held.value() instanceof scala.collection.Iterable<?>)))
+        ? Optional.of(held.value())
+        : Optional.empty();
+  }
 
-private static Optional<Object> lambdaOf(SparkPlan node) {
+  private static Optional<Object> lambdaOf(SparkPlan node) {
     if (node instanceof MapElementsExec map) {
       return Optional.of(map.func());
     } else if (node instanceof MapGroupsExec groups) {

@@ -21,13 +21,12 @@ public record BlockSlice(int index, int of, long rows) implements Serializable {
         return rows;
       }
       UnsafeProjection part = hashed.size() == all.size() ? null : Exprs.projection(hashed, all);
-      return rows.filter(
-          row -> {
-            UnsafeRow content = part == null ? (UnsafeRow) row : part.apply(row);
-            // Scales the hash to a slice without a division, which would cost as much again.
-            long scaled = Integer.toUnsignedLong(content.hashCode()) * slice.of();
-            return (scaled >>> Integer.SIZE) == slice.index();
-          });
+      return rows.filter(row -> {
+        UnsafeRow content = part == null ? (UnsafeRow) row : part.apply(row);
+        // Scales the hash to a slice without a division, which would cost as much again.
+        long scaled = Integer.toUnsignedLong(content.hashCode()) * slice.of();
+        return (scaled >>> Integer.SIZE) == slice.index();
+      });
     };
   }
 

@@ -56,10 +56,8 @@ public final class GatherExec extends PlanNode {
     return (partition, none) -> {
       List<Iterator<InternalRow>> open =
           runs.get(partition).stream()
-              .map(
-                  run ->
-                      Scala.chain(
-                          run.end() - run.start(), i -> shuffle.readBlock(run.start() + i, 0)))
+              .map(run ->
+                  Scala.chain(run.end() - run.start(), i -> shuffle.readBlock(run.start() + i, 0)))
               .toList();
       return open.size() == 1
           ? open.get(0)

@@ -84,11 +84,10 @@ final class GuardedRDD extends RDD<InternalRow> {
   @Override
   public Iterator<InternalRow> compute(Partition partition, TaskContext task) {
     if (role != Role.WRITES) {
-      guards.forEach(
-          guard ->
-              guard.add(
-                  new RetryGuard.Report(
-                      task.stageId(), partition.index(), null, role == Role.READS_A_PARTITION)));
+      guards.forEach(guard ->
+          guard.add(
+              new RetryGuard.Report(
+                  task.stageId(), partition.index(), null, role == Role.READS_A_PARTITION)));
     }
     return rows.iterator(partition, task);
   }

@@ -88,11 +88,10 @@ final class ColdBranch {
                 .times(1.0 / sharers[p]);
     return new ColdBranch(region)
         .tasks.stream()
-            .map(
-                task ->
-                    IntStream.range(task.start(), task.end())
-                        .mapToObj(ofPartition)
-                        .reduce(TaskLoad.EMPTY, TaskLoad::plus))
+            .map(task ->
+                IntStream.range(task.start(), task.end())
+                    .mapToObj(ofPartition)
+                    .reduce(TaskLoad.EMPTY, TaskLoad::plus))
             .toList();
   }
 
@@ -113,10 +112,9 @@ final class ColdBranch {
             || limit.stopsEarly()
             || region
                 .root()
-                .exists(
-                    node ->
-                        node instanceof ObjectHashAggregateExec
-                            && context.ties().isKept(node.children().head()));
+                .exists(node ->
+                    node instanceof ObjectHashAggregateExec
+                        && context.ties().isKept(node.children().head()));
     double taskNanos =
         !keepsTasks
                 && (boolean)
@@ -189,11 +187,10 @@ final class ColdBranch {
 
   private static double largestBytes(SparkPlan node, List<Task> tasks) {
     return ShuffleInput.of(node)
-        .flatMap(
-            input ->
-                tasks.stream()
-                    .map(task -> input.mostBytes(task.start(), task.end()))
-                    .max(Double::compare))
+        .flatMap(input ->
+            tasks.stream()
+                .map(task -> input.mostBytes(task.start(), task.end()))
+                .max(Double::compare))
         .orElse(Double.POSITIVE_INFINITY);
   }
 
@@ -203,13 +200,12 @@ final class ColdBranch {
   }
 
   SparkPlan reading(List<Task> recut) {
-    return region.reading(
-        input ->
-            new AQEShuffleReadExec(
-                input.stage(),
-                seq(
-                    recut.stream()
-                        .map(task -> task.specs().get(region.inputs().indexOf(input)))
-                        .toList())));
+    return region.reading(input ->
+        new AQEShuffleReadExec(
+            input.stage(),
+            seq(
+                recut.stream()
+                    .map(task -> task.specs().get(region.inputs().indexOf(input)))
+                    .toList())));
   }
 }

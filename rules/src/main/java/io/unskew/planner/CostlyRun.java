@@ -1,8 +1,5 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.catalyst.expressions.Alias;
-import org.apache.spark.sql.catalyst.expressions.LeafExpression;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -20,12 +17,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.LeafExpression;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
 import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.MapElementsExec;
-import org.apache.spark.sql.execution.ObjectProducerExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SerializeFromObjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -70,19 +68,28 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
                 i -> i >= cut && !FunctionCosts.isCostly(nodes.get(i)),
                 i -> i - 1)
             .anyMatch(i -> multiplies(nodes.get(i)));
-    boolean endsWell =
-        !Plans.returnsObjects(top) && (!multipliesLast || Aggregates.isKnown(top));
+    boolean endsWell = !Plans.returnsObjects(top) && (!multipliesLast || Aggregates.isKnown(top));
     return Optional.of(
             new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source))
-        .filter(run -> endsWell && !Plans.returnsObjects(run.input()) && (isCoalesced || !run.above.isEmpty()));
+        .filter(run ->
+            endsWell
+                && !Plans.returnsObjects(run.input())
+                && (isCoalesced || !run.above.isEmpty()));
   }
 
   private static int cutOf(List<SparkPlan> nodes) {
     int cut = (int) nodes.stream().takeWhile(node -> !FunctionCosts.isCostly(node)).count();
-    for (int i = cut - 1; i >= 0 && cut < nodes.size() && !multiplies(nodes.get(i)) && !Plans.seesPositions(nodes.get(i)); i--) {
-  if (isComputedOnUse(nodes.get(i)) || Plans.returnsObjects(nodes.get(i))) { cut = i; }
-}
-return cut;
+    for (int i = cut - 1;
+        i >= 0
+            && cut < nodes.size()
+            && !multiplies(nodes.get(i))
+            && !Plans.seesPositions(nodes.get(i));
+        i--) {
+      if (isComputedOnUse(nodes.get(i)) || Plans.returnsObjects(nodes.get(i))) {
+        cut = i;
+      }
+    }
+    return cut;
   }
 
   static Optional<SparkPlan> inputOf(SparkPlan node) {
@@ -94,9 +101,13 @@ return cut;
   }
 
   /** Spark computes a column only when it is first used, which a filter or a join may spare it. */
-static boolean isComputedOnUse(SparkPlan node) {
- return node instanceof ProjectExec project && !list(project.projectList()).stream().allMatch(column -> column instanceof Attribute || (column instanceof Alias alias && alias.child() instanceof LeafExpression));
-}
+  static boolean isComputedOnUse(SparkPlan node) {
+    return node instanceof ProjectExec project
+        && !list(project.projectList()).stream()
+            .allMatch(column ->
+                column instanceof Attribute
+                    || (column instanceof Alias alias && alias.child() instanceof LeafExpression));
+  }
 
   private static boolean multiplies(SparkPlan node) {
     return node instanceof GenerateExec

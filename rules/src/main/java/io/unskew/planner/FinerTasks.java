@@ -5,7 +5,6 @@ import io.unskew.analysis.DownstreamNeeds.Need;
 import io.unskew.analysis.FunctionTraits;
 import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ShuffleInput;
-import io.unskew.analysis.TieOrder;
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
@@ -34,7 +33,6 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.execution.GenerateExec;
-import org.apache.spark.sql.execution.ObjectProducerExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
@@ -80,7 +78,8 @@ final class FinerTasks {
 
   /** Empty if Spark's tasks are as good, or must stay. */
   static Optional<Outcome> plan(SparkPlan node, DownstreamNeeds needs, Consumer<Decision> onRun) {
-    if (Plans.returnsObjects(node) || !treatsKeysApart(node)
+    if (Plans.returnsObjects(node)
+        || !treatsKeysApart(node)
         || !node.exists(FunctionCosts::isCostly)) {
       return Optional.empty();
     }
@@ -90,8 +89,8 @@ final class FinerTasks {
             && !region.isRanged()
             && region.readsOnlyItsInputs()
             && Arrays.stream(ColdBranch.perPartition(region)).allMatch(tasks -> tasks == 1)
-            && Stream.of(Need.SAME_ORDER, Need.POSITIONS, Need.USER_CODE, Need.TIE_ORDER).noneMatch(needs::has)
-            
+            && Stream.of(Need.SAME_ORDER, Need.POSITIONS, Need.USER_CODE, Need.TIE_ORDER)
+                .noneMatch(needs::has)
             && !needs.limit().stopsEarly()
             && needs.check(node).isEmpty()
             && needs.checkConfined(node).isEmpty();
@@ -126,18 +125,15 @@ final class FinerTasks {
       Arrays.setAll(rows, p -> rows[p] + input.estimate().rows()[p]);
       input
           .keyCounts()
-          .forEach(
-              (hash, count) ->
-                  groups
-                      .computeIfAbsent(input.estimate().partitionOf(hash), p -> new HashMap<>())
-                      .merge(hash, count.rows() * OperatorCosts.COSTLY, Double::sum));
+          .forEach((hash, count) ->
+              groups
+                  .computeIfAbsent(input.estimate().partitionOf(hash), p -> new HashMap<>())
+                  .merge(hash, count.rows() * OperatorCosts.COSTLY, Double::sum));
     }
     groups
         .values()
-        .forEach(
-            ofPartition ->
-                ofPartition.replaceAll(
-                    (hash, forRows) -> forRows + OperatorCosts.FUNCTION_OF_A_GROUP));
+        .forEach(ofPartition ->
+            ofPartition.replaceAll((hash, forRows) -> forRows + OperatorCosts.FUNCTION_OF_A_GROUP));
     return Estimate.each(
         rows.length,
         p ->
@@ -245,9 +241,8 @@ final class FinerTasks {
       List<Integer> owners = parts.stream().map(Part::of).toList();
       List<List<Ranges.Chain>> runs =
           IntStream.range(0, sparksTasks.size())
-              .mapToObj(
-                  task ->
-                      List.of(new Ranges.Chain(owners.indexOf(task), owners.lastIndexOf(task) + 1)))
+              .mapToObj(task ->
+                  List.of(new Ranges.Chain(owners.indexOf(task), owners.lastIndexOf(task) + 1)))
               .toList();
       plan = Plans.stablySorted(RowOrder.of(root), new GatherExec(runs, List.of(), plan));
     }

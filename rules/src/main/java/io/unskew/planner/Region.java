@@ -116,10 +116,9 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     }
     // Where Spark dropped a sort, the order must be restored while its columns are still there.
     return Plans.rowWiseInput(node)
-        .filter(
-            input ->
-                !PlanTags.AT_SORT.isOn(input)
-                    && (!PlanTags.SORTED.isOn(input) || PlanTags.SORTED.isOn(node)));
+        .filter(input ->
+            !PlanTags.AT_SORT.isOn(input)
+                && (!PlanTags.SORTED.isOn(input) || PlanTags.SORTED.isOn(node)));
   }
 
   private static void collectInputs(SparkPlan node, List<ShuffleInput> inputs) {
@@ -174,16 +173,15 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   /** Whether each task has nothing but its partitions of the shuffles, and broadcasts. */
   boolean readsOnlyItsInputs() {
     return ColdBranch.check(this).isEmpty()
-        && !root.exists(
-            node ->
-                node instanceof UnionExec
-                    || node instanceof CoalesceExec
-                    || node instanceof CartesianProductExec
-                    || node instanceof UnskewExec
-                    || (node instanceof AQEShuffleReadExec read && read.isLocalRead())
-                    || (node.children().isEmpty()
-                        && !(node instanceof BroadcastQueryStageExec)
-                        && ShuffleInput.of(node).isEmpty()))
+        && !root.exists(node ->
+            node instanceof UnionExec
+                || node instanceof CoalesceExec
+                || node instanceof CartesianProductExec
+                || node instanceof UnskewExec
+                || (node instanceof AQEShuffleReadExec read && read.isLocalRead())
+                || (node.children().isEmpty()
+                    && !(node instanceof BroadcastQueryStageExec)
+                    && ShuffleInput.of(node).isEmpty()))
         && ShuffleOffer.of(inputs).readsMapRanges();
   }
 
@@ -216,11 +214,8 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
             : Optional.empty();
     OperatorRewrite plain = rewriteOf(rows, false);
     OperatorRewrite direct =
-        read.map(
-                values ->
-                    isOrderBy(root)
-                        ? new OrderByRewrite((SortExec) root, values)
-                        : over(values, rows))
+        read.map(values ->
+                isOrderBy(root) ? new OrderByRewrite((SortExec) root, values) : over(values, rows))
             .orElse(plain);
     List<SortOrder> order = needs.wantOrderOf(root) ? RowOrder.of(root) : List.of();
     return new WriteRewrite(

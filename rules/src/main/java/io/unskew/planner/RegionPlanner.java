@@ -149,13 +149,12 @@ final class RegionPlanner {
         OperatorCosts.MOST_FOR_LINEAR_WORK
             * Math.max(1, Plans.count(root, Plans::needsDistribution));
     return Arrays.stream(model.hotPartitions())
-        .anyMatch(
-            p ->
-                rewrite.estimate().piecewiseNanos()[p]
-                    > region.inputs().stream()
-                        .map(ShuffleInput::estimate)
-                        .mapToDouble(read -> read.stockNanos()[p] + mostPerRow * read.rows()[p])
-                        .sum());
+        .anyMatch(p ->
+            rewrite.estimate().piecewiseNanos()[p]
+                > region.inputs().stream()
+                    .map(ShuffleInput::estimate)
+                    .mapToDouble(read -> read.stockNanos()[p] + mostPerRow * read.rows()[p])
+                    .sum());
   }
 
   /** The pieces as they are, if anyone can take them, and Spark's own partitions made from them. */

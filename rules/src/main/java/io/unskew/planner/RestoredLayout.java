@@ -113,10 +113,9 @@ final class RestoredLayout {
         (keepsKeys && ordering.isEmpty())
             || (keepsEachKey && (!keepsBlocks || PlanTags.isSortedBeforeShuffle(root, List.of())))
             || (!isSorted
-                && root.exists(
-                    node ->
-                        (node instanceof SortExec || node instanceof WindowExec)
-                            && PlanTags.ordersRows(node)));
+                && root.exists(node ->
+                    (node instanceof SortExec || node instanceof WindowExec)
+                        && PlanTags.ordersRows(node)));
     int[] sparksTasks = ColdBranch.perPartition(region);
     boolean undoesSparksSplit =
         Arrays.stream(model.hotPartitions()).anyMatch(p -> sparksTasks[p] > 1);

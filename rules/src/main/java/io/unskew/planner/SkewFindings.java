@@ -121,23 +121,20 @@ final class SkewFindings {
     for (ShuffleInput input : region.inputs()) {
       input
           .sampler()
-          .ifPresent(
-              sampler ->
-                  input
-                      .keyCounts()
-                      .forEach(
-                          (hash, count) -> {
-                            int partition = input.estimate().partitionOf(hash);
-                            if (count.isCertain()
-                                && isHot.test(partition)
-                                && count.bytes()
-                                    >= HOT_KEY_SHARE * input.estimate().bytes()[partition]) {
-                              byHash.merge(
-                                  hash,
-                                  new Found(sampler, count),
-                                  (a, b) -> a.count.bytes() >= b.count.bytes() ? a : b);
-                            }
-                          }));
+          .ifPresent(sampler ->
+              input
+                  .keyCounts()
+                  .forEach((hash, count) -> {
+                    int partition = input.estimate().partitionOf(hash);
+                    if (count.isCertain()
+                        && isHot.test(partition)
+                        && count.bytes() >= HOT_KEY_SHARE * input.estimate().bytes()[partition]) {
+                      byHash.merge(
+                          hash,
+                          new Found(sampler, count),
+                          (a, b) -> a.count.bytes() >= b.count.bytes() ? a : b);
+                    }
+                  }));
     }
     return byHash.values().stream()
         .sorted(Comparator.comparingDouble(found -> -found.count.bytes()))

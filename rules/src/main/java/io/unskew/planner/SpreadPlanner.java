@@ -1,11 +1,5 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
-import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
-import org.apache.spark.sql.execution.FilterExec;
-import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.SampleExec;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -44,10 +38,15 @@ import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
 import org.apache.spark.sql.catalyst.expressions.InputFileName;
 import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
 /**
  * Shares out costly work that few tasks would do: after an uneven input, after an explosion, or
@@ -67,12 +66,14 @@ public final class SpreadPlanner {
    *
    * @param isShrunk the parent keeps few of its rows
    * @param mayDropRows before all columns of a row have been computed
- * @param objection why nothing below may be moved to other tasks
+   * @param objection why nothing below may be moved to other tasks
    */
   private record Above(
       DownstreamNeeds needs,
       OptionalInt coalescedTo,
-      boolean isShrunk, boolean mayDropRows, Optional<Refusal> objection) {
+      boolean isShrunk,
+      boolean mayDropRows,
+      Optional<Refusal> objection) {
     Above below(SparkPlan node, int child) {
       return new Above(
           needs.below(node, child),
@@ -80,7 +81,13 @@ public final class SpreadPlanner {
               ? OptionalInt.of(
                   Math.min(coalesce.numPartitions(), coalescedTo.orElse(Integer.MAX_VALUE)))
               : coalescedTo,
-          Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec, node instanceof ProjectExec ? mayDropRows : node instanceof FilterExec || node instanceof SampleExec || node instanceof BaseJoinExec || node instanceof GenerateExec,
+          Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec,
+          node instanceof ProjectExec
+              ? mayDropRows
+              : node instanceof FilterExec
+                  || node instanceof SampleExec
+                  || node instanceof BaseJoinExec
+                  || node instanceof GenerateExec,
           Refusal.first(
               objection,
               Refusal.when(
@@ -104,7 +111,11 @@ public final class SpreadPlanner {
             .visit(
                 stage,
                 new Above(
-                    DownstreamNeeds.ofStage(stage), OptionalInt.empty(), false, false, Optional.empty()),
+                    DownstreamNeeds.ofStage(stage),
+                    OptionalInt.empty(),
+                    false,
+                    false,
+                    Optional.empty()),
                 false)
         : stage;
   }
@@ -119,7 +130,10 @@ public final class SpreadPlanner {
     // An operator that sees its task stays there, and has the run end below it.
     Optional<CostlyRun> run =
         CostlyRun.endingIn(node, above.needs(), isCoalesced)
-            .filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions)).filter(found -> !above.mayDropRows() || found.above().stream().noneMatch(CostlyRun::isComputedOnUse));
+            .filter(found -> found.above().stream().skip(1).noneMatch(Plans::seesPositions))
+            .filter(found ->
+                !above.mayDropRows()
+                    || found.above().stream().noneMatch(CostlyRun::isComputedOnUse));
     SparkPlan spread = run.map(found -> plan(node, found, above)).orElse(node);
     return spread != node ? spread : visitBelow(node, above, run.isPresent());
   }
@@ -146,11 +160,11 @@ public final class SpreadPlanner {
 
   private SparkPlan plan(SparkPlan top, CostlyRun run, Above above) {
     LimitAbove limit = above.needs().limit();
-if (limit.stopsEarly() || limit.skipsTasks()) {
-  // Spark may need only the first rows, so not even a footer is read.
-  return top;
-}
-List<CostlyRun.Work> work =
+    if (limit.stopsEarly() || limit.skipsTasks()) {
+      // Spark may need only the first rows, so not even a footer is read.
+      return top;
+    }
+    List<CostlyRun.Work> work =
         loadsOf(run, above).stream().map(load -> run.workOn(load, above.isShrunk())).toList();
     if (work.isEmpty()) {
       return top;
@@ -160,13 +174,12 @@ List<CostlyRun.Work> work =
     SpreadModel model =
         new SpreadModel(
             work.stream()
-                .map(
-                    task ->
-                        new SpreadModel.Task(
-                            task.serialNanos(),
-                            task.nanos(),
-                            shuffleNanos(task.rows(), task.bytes()),
-                            shuffleNanos(task.resultRows(), task.resultRows() * resultBytes)))
+                .map(task ->
+                    new SpreadModel.Task(
+                        task.serialNanos(),
+                        task.nanos(),
+                        shuffleNanos(task.rows(), task.bytes()),
+                        shuffleNanos(task.resultRows(), task.resultRows() * resultBytes)))
                 .toList(),
             Slots.of(top, work.size(), work.stream().mapToDouble(CostlyRun.Work::rows).sum()),
             above.coalescedTo(),
@@ -187,32 +200,30 @@ List<CostlyRun.Work> work =
     Set<Technique> techniques = EnumSet.of(Technique.RESTORED_LAYOUT);
     Arrays.stream(pieces)
         .filter(count -> count > 0)
-        .forEach(
-            count ->
-                techniques.add(count == 1 ? Technique.AHEAD_OF_COALESCE : Technique.SPREAD_ROWS));
+        .forEach(count ->
+            techniques.add(count == 1 ? Technique.AHEAD_OF_COALESCE : Technique.SPREAD_ROWS));
     Outcome outcome =
         check(top, run, above)
             .map(why -> new Outcome(top, Decision.refused(subject, skew, why)))
-            .orElseGet(
-                () ->
-                    Outcome.of(
-                        subject,
-                        skew,
-                        techniques,
-                        Arrays.stream(pieces).sum(),
-                        model.savedNanos(),
-                        top,
-                        decision ->
-                            new UnskewExec(
-                                new UnskewExec.Spec(
-                                    top,
-                                    List.of(),
-                                    RowOrder.of(top),
-                                    true,
-                                    false,
-                                    decision,
-                                    () -> log.markApplied(decision)),
-                                List.of(build(run, pieces)))));
+            .orElseGet(() ->
+                Outcome.of(
+                    subject,
+                    skew,
+                    techniques,
+                    Arrays.stream(pieces).sum(),
+                    model.savedNanos(),
+                    top,
+                    decision ->
+                        new UnskewExec(
+                            new UnskewExec.Spec(
+                                top,
+                                List.of(),
+                                RowOrder.of(top),
+                                true,
+                                false,
+                                decision,
+                                () -> log.markApplied(decision)),
+                            List.of(build(run, pieces)))));
     log.add(outcome.decision());
     return outcome.plan();
   }
@@ -229,13 +240,17 @@ List<CostlyRun.Work> work =
             run.above().stream().anyMatch(Plans::seesPositions),
             Reason.NON_DETERMINISTIC,
             "a function sees its task"),
-        
         ShuffleOffer.of(List.of()).checkBlockOrder());
   }
 
   private SparkPlan build(CostlyRun run, int[] pieces) {
     // A connector's own rows are in no format that can be shuffled.
-SharedExec rows = new SharedExec(++shared, run.source() instanceof BatchScanExec ? Plans.project(Plans.output(run.input()), run.input()) : run.input());
+    SharedExec rows =
+        new SharedExec(
+            ++shared,
+            run.source() instanceof BatchScanExec
+                ? Plans.project(Plans.output(run.input()), run.input())
+                : run.input());
     return new RejoinExec(
         pieces, List.of(run.over(rows), run.over(new SpreadExec(pieces, rows.newReference()))));
   }
@@ -266,7 +281,10 @@ SharedExec rows = new SharedExec(++shared, run.source() instanceof BatchScanExec
       return ScanLoads.of(source, run.explosion());
     }
     Region region = Region.of(source);
-    return source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs() || !region.rewrite().isUnderstood()
+    return source instanceof UnskewExec
+            || !region.isMeasurable()
+            || !region.readsOnlyItsInputs()
+            || !region.rewrite().isUnderstood()
         ? List.of()
         : ColdBranch.loads(region);
   }

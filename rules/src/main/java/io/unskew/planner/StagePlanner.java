@@ -68,11 +68,10 @@ public final class StagePlanner {
       return split;
     }
     Optional<Outcome> finer = FinerTasks.plan(node, above.over(node), log::markApplied);
-    finer.ifPresent(
-        outcome -> {
-          decisions.subList(first, decisions.size()).clear();
-          decisions.add(outcome.decision());
-        });
+    finer.ifPresent(outcome -> {
+      decisions.subList(first, decisions.size()).clear();
+      decisions.add(outcome.decision());
+    });
     return finer.map(Outcome::plan).orElse(node);
   }
 
@@ -87,11 +86,8 @@ public final class StagePlanner {
         above
             .sizedFor()
             .flatMap(writer -> Region.written(node))
-            .filter(
-                region ->
-                    region.hasKeyedWork()
-                        || above.seesRepartition(node)
-                        || Region.mayStartAt(node));
+            .filter(region ->
+                region.hasKeyedWork() || above.seesRepartition(node) || Region.mayStartAt(node));
     if (written.isPresent()) {
       return visitWritten(written.get(), above);
     } else if (!Region.mayStartAt(node)) {
@@ -141,11 +137,9 @@ public final class StagePlanner {
                 region.isMeasurable() && !ShuffleOffer.of(region.inputs()).readsMapRanges(),
                 Reason.UNSUPPORTED_SHUFFLE,
                 "a columnar engine runs this stage"));
-    unreadable.ifPresent(
-        why ->
-            decisions.add(
-                Decision.refused(
-                    SkewFindings.subject(node, region.keyNames()), Skew.UNKNOWN, why)));
+    unreadable.ifPresent(why ->
+        decisions.add(
+            Decision.refused(SkewFindings.subject(node, region.keyNames()), Skew.UNKNOWN, why)));
     if (unreadable.isPresent() || !region.isMeasurable()) {
       return Optional.empty();
     }

@@ -38,7 +38,7 @@ public final class DecisionLog {
   }
 
   /** Notes that a rewrite has started to run. */
-  @SuppressWarnings("ReferenceEquality") // Twin stages have equal decisions.
+  // Twin stages have equal decisions.
   public synchronized void markApplied(Decision decision) {
     for (int i = 0; i < recent.size(); i++) {
       if (recent.get(i) == decision) {

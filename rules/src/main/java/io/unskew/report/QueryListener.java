@@ -62,11 +62,10 @@ public final class QueryListener extends SparkListener {
     Optional.ofNullable(job.properties())
         .map(properties -> properties.getProperty(SQLExecution.EXECUTION_ID_KEY()))
         .map(id -> running.get(Long.valueOf(id)))
-        .ifPresent(
-            query -> {
-              list(job.stageIds()).forEach(id -> query.addStage((int) id));
-              file(query, SQLExecution.getQueryExecution(query.executionId()));
-            });
+        .ifPresent(query -> {
+          list(job.stageIds()).forEach(id -> query.addStage((int) id));
+          file(query, SQLExecution.getQueryExecution(query.executionId()));
+        });
   }
 
   @Override

@@ -50,10 +50,8 @@ public abstract class OperatorRewrite {
   public final Optional<Refusal> checkAll(RewriteContext context) {
     // The cold and the hot branch each get a copy of the operator, which must not show.
     return check(context)
-        .or(
-            () ->
-                Refusal.when(
-                    !Plans.isDeterministic(node), Reason.NON_DETERMINISTIC, node.nodeName()))
+        .or(() ->
+            Refusal.when(!Plans.isDeterministic(node), Reason.NON_DETERMINISTIC, node.nodeName()))
         .or(() -> inputs.stream().flatMap(input -> input.checkAll(context).stream()).findFirst());
   }
 
@@ -72,9 +70,11 @@ public abstract class OperatorRewrite {
   }
 
   /** False if the rows of this operator, or of one below it, cannot be estimated. */
-public boolean isUnderstood() { return inputs.stream().allMatch(OperatorRewrite::isUnderstood); }
+  public boolean isUnderstood() {
+    return inputs.stream().allMatch(OperatorRewrite::isUnderstood);
+  }
 
-/** False if it returns one piece a partition whatever it is asked for. */
+  /** False if it returns one piece a partition whatever it is asked for. */
   public boolean canDivide() {
     return Plans.needsDistribution(node) || inputs.stream().allMatch(OperatorRewrite::canDivide);
   }

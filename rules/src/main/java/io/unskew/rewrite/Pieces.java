@@ -247,10 +247,8 @@ public record Pieces(
   public int[] inRuns(int[] fewer) {
     int[] starts = startsOf(fewer);
     return IntStream.range(0, counts.length)
-        .flatMap(
-            hot ->
-                IntStream.range(0, counts[hot])
-                    .map(i -> starts[hot] + i * fewer[hot] / counts[hot]))
+        .flatMap(hot ->
+            IntStream.range(0, counts[hot]).map(i -> starts[hot] + i * fewer[hot] / counts[hot]))
         .toArray();
   }
 

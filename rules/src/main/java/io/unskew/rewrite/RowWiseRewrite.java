@@ -83,11 +83,8 @@ public final class RowWiseRewrite extends OperatorRewrite {
     return Plans.copy(
         node,
         Plans.children(node).stream()
-            .map(
-                old ->
-                    old == replaced
-                        ? rows
-                        : new ReuseExec("broadcast", Plans.output(old), () -> old))
+            .map(old ->
+                old == replaced ? rows : new ReuseExec("broadcast", Plans.output(old), () -> old))
             .toList());
   }
 

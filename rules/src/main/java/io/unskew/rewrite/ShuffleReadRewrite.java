@@ -116,11 +116,10 @@ public final class ShuffleReadRewrite extends OperatorRewrite {
     return optional(
             ShufflePartitionsUtil.createSkewPartitionSpecs(
                 shuffleId, partition, target, smallShare))
-        .map(
-            specs ->
-                list(specs).stream()
-                    .map(spec -> new Block(spec, (double) spec.dataSize() / bytes))
-                    .toList())
+        .map(specs ->
+            list(specs).stream()
+                .map(spec -> new Block(spec, (double) spec.dataSize() / bytes))
+                .toList())
         .orElse(whole);
   }
 

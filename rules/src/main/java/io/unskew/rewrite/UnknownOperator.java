@@ -51,6 +51,8 @@ public final class UnknownOperator extends OperatorRewrite {
                 String.join(", ", functions) + " in " + node().nodeName()));
   }
 
-@Override
-public boolean isUnderstood() { return false; }
+  @Override
+  public boolean isUnderstood() {
+    return false;
+  }
 }

@@ -66,21 +66,18 @@ public final class PrepareStages extends GuardedRule {
   private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
     boolean isExchange = node instanceof Exchange;
     if (node instanceof ShuffleExchangeExec exchange) {
-      wish.or(
-              () ->
-                  Optional.of(SampleWish.KEYS_ONLY).filter(unused -> Plans.isRepartition(exchange)))
+      wish.or(() ->
+              Optional.of(SampleWish.KEYS_ONLY).filter(unused -> Plans.isRepartition(exchange)))
           .filter(wanted -> wanted.measuresBytes() || canBeHot(exchange))
           .ifPresent(wanted -> node.setTagValue(SAMPLE, wanted));
     }
     Optional<SampleWish> own =
         isExchange
             ? Optional.empty()
-            : wish.or(
-                () ->
-                    Optional.of(SampleWish.KEYS_ONLY)
-                        .filter(
-                            unused ->
-                                Plans.needsDistribution(node) || SortRewrite.isRequested(node)));
+            : wish.or(() ->
+                Optional.of(SampleWish.KEYS_ONLY)
+                    .filter(
+                        unused -> Plans.needsDistribution(node) || SortRewrite.isRequested(node)));
     boolean isPickedBelow = OrderSensitivity.isPickedBelow(node, isOrderPicked);
     for (SparkPlan child : Plans.children(node)) {
       PlanTags.FEEDS_EXCHANGE.set(child, isExchange);
@@ -92,15 +89,14 @@ public final class PrepareStages extends GuardedRule {
   private static void countElements(SparkPlan node) {
     SequenceLength.of(node)
         .filter(length -> length.source() instanceof ShuffleExchangeExec)
-        .ifPresent(
-            length ->
-                length
-                    .source()
-                    .setTagValue(
-                        SAMPLE,
-                        optional(length.source().getTagValue(SAMPLE))
-                            .orElse(SampleWish.KEYS_ONLY)
-                            .counting(length.value())));
+        .ifPresent(length ->
+            length
+                .source()
+                .setTagValue(
+                    SAMPLE,
+                    optional(length.source().getTagValue(SAMPLE))
+                        .orElse(SampleWish.KEYS_ONLY)
+                        .counting(length.value())));
   }
 
   private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {

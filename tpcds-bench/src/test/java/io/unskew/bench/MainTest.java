@@ -97,10 +97,10 @@ class MainTest {
     Files.writeString(
         folder.resolve("writes.py"),
         """
-   def run(spark, folder):
-       spark.table("t").distinct().write.parquet(folder + "/out")
-       return lambda: spark.read.parquet(folder + "/out")
-   """);
+        def run(spark, folder):
+            spark.table("t").distinct().write.parquet(folder + "/out")
+            return lambda: spark.read.parquet(folder + "/out")
+        """);
     Files.writeString(
         folder.resolve("varies.py"), "def run(spark, folder): return spark.sql('SELECT uuid()')");
     Files.writeString(folder.resolve("wrong.py"), "def run(spark, folder): return 1 / 0");

@@ -64,11 +64,10 @@ final class ChunkWriter implements RoutedRows {
     List<Attribute> input = needs.input();
     this.aggregates =
         needs.running().stream()
-            .map(
-                each ->
-                    each.carry().needsStateOfChunk()
-                        ? new ResumableAggregate(each.function(), input)
-                        : null)
+            .map(each ->
+                each.carry().needsStateOfChunk()
+                    ? new ResumableAggregate(each.function(), input)
+                    : null)
             .toArray(ResumableAggregate[]::new);
     this.hasState = new boolean[aggregates.length];
     this.orderColumns =

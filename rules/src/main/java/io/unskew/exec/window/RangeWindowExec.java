@@ -97,10 +97,8 @@ public final class RangeWindowExec extends PlanNode {
 
     List<PartialReducerPartitionSpec> summaries =
         chains.stream()
-            .map(
-                chain ->
-                    new PartialReducerPartitionSpec(
-                        layout.summaries(), chain.start(), chain.end(), 0))
+            .map(chain ->
+                new PartialReducerPartitionSpec(layout.summaries(), chain.start(), chain.end(), 0))
             .toList();
     InnerShuffle plans =
         new InnerShuffle(
@@ -188,14 +186,13 @@ public final class RangeWindowExec extends PlanNode {
             .map(result -> (NamedExpression) Exprs.replace(result, resume))
             .toList();
     return session()
-        .withActive(
-            () ->
-                new WindowExec(
-                        seq(results),
-                        window.partitionSpec(),
-                        window.orderSpec(),
-                        PiecesExec.leaf(input, () -> rows))
-                    .execute());
+        .withActive(() ->
+            new WindowExec(
+                    seq(results),
+                    window.partitionSpec(),
+                    window.orderSpec(),
+                    PiecesExec.leaf(input, () -> rows))
+                .execute());
   }
 
   @Override

@@ -45,15 +45,15 @@ final class QueriesHtml {
             ? "Outside a query"
             : "<a href=\"../SQL/execution/?id=%1$s\">Query %1$s</a>".formatted(query.executionId());
     return """
-        <section class="unskew-query">
-        <h5>%s <small class="text-muted">%s</small></h5>
-        <table class="table table-bordered table-sm">
-        <thead><tr><th width="15%%">Operator</th><th width="10%%">Action</th><th>Detail</th>
-        <th width="%s">Partition sizes</th></tr></thead>
-        <tbody>%s</tbody>
-        </table>
-        </section>
-        """
+    <section class="unskew-query">
+    <h5>%s <small class="text-muted">%s</small></h5>
+    <table class="table table-bordered table-sm">
+    <thead><tr><th width="15%%">Operator</th><th width="10%%">Action</th><th>Detail</th>
+    <th width="%s">Partition sizes</th></tr></thead>
+    <tbody>%s</tbody>
+    </table>
+    </section>
+    """
         .formatted(
             title,
             escapeHtml4(query.description()),

@@ -127,10 +127,9 @@ public final class AggregateRewrite extends OperatorRewrite {
       // Spark 4.3 fuses the two phases when no exchange is between them.
       boolean valuesMayChange =
           functions.stream()
-              .anyMatch(
-                  call ->
-                      FunctionTraits.isDivided(call.aggregateFunction())
-                          && repeatability.mayChange(List.of(call)));
+              .anyMatch(call ->
+                  FunctionTraits.isDivided(call.aggregateFunction())
+                      && repeatability.mayChange(List.of(call)));
       return merge.aggregate(
           list(aggregate.groupingExpressions()),
           functions,
@@ -244,10 +243,9 @@ public final class AggregateRewrite extends OperatorRewrite {
             .allMatch(FunctionTraits::mergesInOrder)
         && !context
             .region()
-            .exists(
-                node ->
-                    Aggregates.isKnown(node)
-                        && list(((BaseAggregateExec) node).aggregateExpressions()).stream()
-                            .anyMatch(e -> e.mode().equals(Aggregates.PARTIAL_MERGE)));
+            .exists(node ->
+                Aggregates.isKnown(node)
+                    && list(((BaseAggregateExec) node).aggregateExpressions()).stream()
+                        .anyMatch(e -> e.mode().equals(Aggregates.PARTIAL_MERGE)));
   }
 }

@@ -111,14 +111,12 @@ public record MergeGroups(RewriteContext context, int[] pieces, int[] groupPiece
     List<Alias> grouping = keys.stream().map(key -> Exprs.alias(key, "key")).toList();
     List<Alias> values =
         totals.stream()
-            .map(
-                total ->
-                    Exprs.alias(
-                        Exprs.replace(
-                            total,
-                            e ->
-                                e instanceof AggregateExpression call ? call.resultAttribute() : e),
-                        "attached"))
+            .map(total ->
+                Exprs.alias(
+                    Exprs.replace(
+                        total,
+                        e -> e instanceof AggregateExpression call ? call.resultAttribute() : e),
+                    "attached"))
             .toList();
     List<NamedExpression> results = concat(Exprs.attributes(grouping), values);
 

@@ -30,15 +30,12 @@ final class PresortLists {
     Attribute list = function.resultAttribute();
     List<Expression> results = Exprs.plain(Scala.list(last.resultExpressions()));
     return Exprs.collect(results, SortArray.class).stream()
-        .filter(
-            sort ->
-                function.aggregateFunction() instanceof CollectList
-                    && sort.base().semanticEquals(list))
+        .filter(sort ->
+            function.aggregateFunction() instanceof CollectList && sort.base().semanticEquals(list))
         .findFirst()
-        .filter(
-            sort ->
-                Exprs.isOnlyUnder(
-                    use -> use instanceof Size || use.semanticEquals(sort), list, results));
+        .filter(sort ->
+            Exprs.isOnlyUnder(
+                use -> use instanceof Size || use.semanticEquals(sort), list, results));
   }
 
   static boolean appliesTo(BaseAggregateExec last) {
@@ -53,16 +50,15 @@ final class PresortLists {
     List<NamedExpression> columns = new ArrayList<>(buffers.output());
     for (Buffer buffer : Buffer.allOf(last, buffers.output())) {
       sortOf(last, buffer.expression())
-          .ifPresent(
-              sort -> {
-                Expression sorted =
-                    ListBuffer.map(
-                        buffer.column(),
-                        sort.dataType(),
-                        list -> new SortArray(list, sort.ascendingOrder()));
-                columns.set(
-                    columns.indexOf(buffer.column()), Exprs.alias(sorted, buffer.column().name()));
-              });
+          .ifPresent(sort -> {
+            Expression sorted =
+                ListBuffer.map(
+                    buffer.column(),
+                    sort.dataType(),
+                    list -> new SortArray(list, sort.ascendingOrder()));
+            columns.set(
+                columns.indexOf(buffer.column()), Exprs.alias(sorted, buffer.column().name()));
+          });
     }
     return buffers.with(Plans.project(columns, buffers.plan())).dividedBy(Technique.SORTED_RUNS);
   }

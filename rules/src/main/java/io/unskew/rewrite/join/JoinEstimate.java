@@ -77,16 +77,15 @@ record JoinEstimate(Estimate estimate, double[] pairs) {
     Map<Integer, Estimate.Key> keys = new HashMap<>(left.keys());
     right
         .keys()
-        .forEach(
-            (hash, key) ->
-                keys.merge(
-                    hash,
-                    key,
-                    (a, b) ->
-                        new Estimate.Key(
-                            a.hasNull() ? a.rows() + b.rows() : a.rows() * b.rows(),
-                            a.isCertain() || b.isCertain(),
-                            a.hasNull())));
+        .forEach((hash, key) ->
+            keys.merge(
+                hash,
+                key,
+                (a, b) ->
+                    new Estimate.Key(
+                        a.hasNull() ? a.rows() + b.rows() : a.rows() * b.rows(),
+                        a.isCertain() || b.isCertain(),
+                        a.hasNull())));
     return keys;
   }
 }

@@ -234,14 +234,13 @@ public final class JoinRewrite extends OperatorRewrite {
       RewriteContext context, OperatorRewrite divided, int[] need, Optional<Joins.Method> method) {
     OperatorRewrite other = divided == left ? right : left;
     int[] pieces =
-        context.each(
-            hot -> {
-              int p = context.partition(hot);
-              // How many pairs an early exit compares is not known, so they justify no reading.
-              double shared = divided.estimate().rows()[p] + (exitsEarly() ? 0 : pairs[p] / 10);
-              double affordable = 1 + MAX_READS_PER_ROW * shared / (other.estimate().rows()[p] + 1);
-              return context.isForced() ? need[hot] : (int) Math.min(need[hot], affordable);
-            });
+        context.each(hot -> {
+          int p = context.partition(hot);
+          // How many pairs an early exit compares is not known, so they justify no reading.
+          double shared = divided.estimate().rows()[p] + (exitsEarly() ? 0 : pairs[p] / 10);
+          double affordable = 1 + MAX_READS_PER_ROW * shared / (other.estimate().rows()[p] + 1);
+          return context.isForced() ? need[hot] : (int) Math.min(need[hot], affordable);
+        });
     Pieces dividedRows = divided.build(context, pieces);
     Pieces otherRows = other.build(context, context.whole()).gathered(context);
     boolean hashesTooMuch =

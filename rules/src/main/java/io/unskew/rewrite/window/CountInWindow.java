@@ -43,11 +43,9 @@ public final class CountInWindow {
         results.set(index, count);
         columns =
             columns.stream()
-                .map(
-                    column ->
-                        Exprs.replace(
-                            column,
-                            e -> e.semanticEquals(size) ? (Expression) count.toAttribute() : e))
+                .map(column ->
+                    Exprs.replace(
+                        column, e -> e.semanticEquals(size) ? (Expression) count.toAttribute() : e))
                 .toList();
       }
     }

@@ -85,10 +85,9 @@ final class FrameAnalysis {
         Frames.isRange(window)
             && Stream.of(frame.lower(), frame.upper())
                 .filter(bound -> !(bound instanceof SpecialFrameBoundary))
-                .anyMatch(
-                    bound ->
-                        plus(node.orderSpec().head().child(), bound, "UTC") instanceof Add add
-                            && !add.left().dataType().equals(bound.dataType()));
+                .anyMatch(bound ->
+                    plus(node.orderSpec().head().child(), bound, "UTC") instanceof Add add
+                        && !add.left().dataType().equals(bound.dataType()));
     return hasUnknownBound
         ? Optional.of("a RANGE frame over " + node.orderSpec().head().dataType().simpleString())
         : Optional.empty();

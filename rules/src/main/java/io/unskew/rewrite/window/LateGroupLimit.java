@@ -38,11 +38,10 @@ final class LateGroupLimit {
 
   private static Optional<NamedExpression> rank(WindowExec window, WindowGroupLimitExec limit) {
     return list(window.windowExpression()).stream()
-        .filter(
-            result ->
-                result instanceof Alias alias
-                    && alias.child() instanceof WindowExpression each
-                    && limit.rankLikeFunction().getClass().isInstance(each.windowFunction()))
+        .filter(result ->
+            result instanceof Alias alias
+                && alias.child() instanceof WindowExpression each
+                && limit.rankLikeFunction().getClass().isInstance(each.windowFunction()))
         .findFirst();
   }
 
@@ -53,14 +52,11 @@ final class LateGroupLimit {
         .map(Frames::function)
         .filter(function -> FunctionTraits.of(function).state() != FunctionTraits.State.ONE_VALUE)
         .findFirst()
-        .map(
-            function ->
-                new Refusal(
-                    Reason.UNSUPPORTED_FUNCTION,
-                    function.prettyName() + " under a limit on the rank"))
-        .or(
-            () ->
-                Refusal.when(
-                    rank(window, limit).isEmpty(), Reason.UNSUPPORTED_OPERATOR, limit.nodeName()));
+        .map(function ->
+            new Refusal(
+                Reason.UNSUPPORTED_FUNCTION, function.prettyName() + " under a limit on the rank"))
+        .or(() ->
+            Refusal.when(
+                rank(window, limit).isEmpty(), Reason.UNSUPPORTED_OPERATOR, limit.nodeName()));
   }
 }

@@ -153,9 +153,8 @@ public record RangeSort(
             ? Plans.output(source.node())
             : context.repeatability(source.node()).stableColumns();
     return stable.stream()
-        .filter(
-            column ->
-                RowOrdering.isOrderable(column.dataType()) && Exprs.indexOf(columns(), column) < 0)
+        .filter(column ->
+            RowOrdering.isOrderable(column.dataType()) && Exprs.indexOf(columns(), column) < 0)
         .toList();
   }
 

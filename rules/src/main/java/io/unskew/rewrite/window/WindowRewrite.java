@@ -80,11 +80,10 @@ public final class WindowRewrite extends OperatorRewrite {
   private static boolean needsNoOrder(WindowExec window) {
 
     return Frames.windowsOf(window).stream()
-        .allMatch(
-            each ->
-                Frames.isWholePartition(each)
-                    && each.windowFunction() instanceof AggregateExpression aggregate
-                    && canAttach(aggregate.aggregateFunction(), window));
+        .allMatch(each ->
+            Frames.isWholePartition(each)
+                && each.windowFunction() instanceof AggregateExpression aggregate
+                && canAttach(aggregate.aggregateFunction(), window));
   }
 
   /**
@@ -138,12 +137,11 @@ public final class WindowRewrite extends OperatorRewrite {
   static boolean arrivesSorted(SparkPlan node) {
     return Plans.rowWiseInput(node)
         .map(WindowRewrite::arrivesSorted)
-        .orElseGet(
-            () ->
-                ShuffleInput.of(node)
-                    .flatMap(ShuffleInput::sampler)
-                    .filter(KeySampleExec::looksSorted)
-                    .isPresent());
+        .orElseGet(() ->
+            ShuffleInput.of(node)
+                .flatMap(ShuffleInput::sampler)
+                .filter(KeySampleExec::looksSorted)
+                .isPresent());
   }
 
   /** Spark aggregates a frame anew for every row, unless the frame only grows. */
@@ -184,11 +182,10 @@ public final class WindowRewrite extends OperatorRewrite {
     return Exprs.collect(list(window.expressions()), AggregateExpression.class).stream()
         .filter(call -> call.isDistinct() || call.filter().isDefined())
         .findFirst()
-        .map(
-            call ->
-                new Refusal(
-                    Reason.UNSUPPORTED_FUNCTION,
-                    call.aggregateFunction().prettyName() + " with DISTINCT or FILTER"));
+        .map(call ->
+            new Refusal(
+                Reason.UNSUPPORTED_FUNCTION,
+                call.aggregateFunction().prettyName() + " with DISTINCT or FILTER"));
   }
 
   private Optional<Refusal> checkRanges(RewriteContext context) {
@@ -233,13 +230,12 @@ public final class WindowRewrite extends OperatorRewrite {
     int[] deserved = context.piecesFor(estimate());
     double[] groups = estimate().onePerKey().rows();
     int[] pieces =
-        context.each(
-            hot -> {
-              int p = context.partition(hot);
-              return context.isForced()
-                  ? deserved[hot]
-                  : (int) Math.min(deserved[hot], 1 + 2 * estimate().rows()[p] / groups[p]);
-            });
+        context.each(hot -> {
+          int p = context.partition(hot);
+          return context.isForced()
+              ? deserved[hot]
+              : (int) Math.min(deserved[hot], 1 + 2 * estimate().rows()[p] / groups[p]);
+        });
     Pieces input = child().build(context, pieces).settledIf(mayChange(context), context);
     if (!input.isWhole()) {
       input = input.dividedBy(Technique.ATTACHED_AGGREGATE);
@@ -253,10 +249,9 @@ public final class WindowRewrite extends OperatorRewrite {
         Exprs.outermost(Exprs.plain(list(window.windowExpression())), isTotal);
     List<Expression> functions =
         windows.stream()
-            .map(
-                total ->
-                    Exprs.replace(
-                        total, e -> e instanceof WindowExpression each ? each.windowFunction() : e))
+            .map(total ->
+                Exprs.replace(
+                    total, e -> e instanceof WindowExpression each ? each.windowFunction() : e))
             .toList();
     MergeGroups merge =
         new MergeGroups(context, pieces, context.whole(), context.mostGroups(keys.size()));
@@ -316,10 +311,9 @@ public final class WindowRewrite extends OperatorRewrite {
   private boolean showsTies(RewriteContext context) {
     return sharesRegion(context)
         || !Frames.windowsOf(window).stream()
-            .allMatch(
-                each ->
-                    OrderSensitivity.ignoresTies(each)
-                        || each.windowFunction() instanceof RowNumberLike);
+            .allMatch(each ->
+                OrderSensitivity.ignoresTies(each)
+                    || each.windowFunction() instanceof RowNumberLike);
   }
 
   private boolean sharesRegion(RewriteContext context) {

@@ -71,15 +71,14 @@ public final class HotValueRead extends OperatorRewrite {
     this.input = input;
     input
         .keyCounts()
-        .forEach(
-            (hash, count) -> {
-              int p = estimate().partitionOf(hash);
-              if (count.isCertain()
-                  && count.example().values() != null
-                  && count.rows() >= MIN_SHARE * estimate().rows()[p]) {
-                heavy.computeIfAbsent(p, unused -> new ArrayList<>()).add(count);
-              }
-            });
+        .forEach((hash, count) -> {
+          int p = estimate().partitionOf(hash);
+          if (count.isCertain()
+              && count.example().values() != null
+              && count.rows() >= MIN_SHARE * estimate().rows()[p]) {
+            heavy.computeIfAbsent(p, unused -> new ArrayList<>()).add(count);
+          }
+        });
   }
 
   /** The hot values of a partition, heaviest first. Only one can stand between sorted pieces. */
@@ -135,15 +134,13 @@ public final class HotValueRead extends OperatorRewrite {
   /** Whether these expressions over {@code planned} are keys of the shuffle. */
   boolean followsKeys(SparkPlan planned, List<Expression> expressions) {
     return Lineage.trace(planned, expressions).stream()
-        .anyMatch(
-            source ->
-                source.shuffle() == input.stage()
-                    && source.expressions().size() == expressions.size()
-                    && source.expressions().stream()
-                        .allMatch(
-                            key ->
-                                Exprs.indexOf(input.keys(), Exprs.withoutEmptyToNull(key)) >= 0
-                                    && Exprs.isBinaryStable(key.dataType())));
+        .anyMatch(source ->
+            source.shuffle() == input.stage()
+                && source.expressions().size() == expressions.size()
+                && source.expressions().stream()
+                    .allMatch(key ->
+                        Exprs.indexOf(input.keys(), Exprs.withoutEmptyToNull(key)) >= 0
+                            && Exprs.isBinaryStable(key.dataType())));
   }
 
   private static Pieces keep(Pieces rows, HotValues values, boolean keepsHot) {
@@ -161,12 +158,11 @@ public final class HotValueRead extends OperatorRewrite {
     KeySampleExec sampler = input.sampler().orElseThrow();
     List<List<InternalRow>> values =
         Arrays.stream(context.model().hotPartitions())
-            .mapToObj(
-                p ->
-                    hotIn(p).stream()
-                        .map(count -> sampler.values(count.example()).orElseThrow())
-                        .sorted(Exprs.orderingOfColumns(order, 0))
-                        .toList())
+            .mapToObj(p ->
+                hotIn(p).stream()
+                    .map(count -> sampler.values(count.example()).orElseThrow())
+                    .sorted(Exprs.orderingOfColumns(order, 0))
+                    .toList())
             .toList();
     List<Attribute> columns = Plans.output(input.stage());
     return new HotValues(
@@ -185,10 +181,13 @@ public final class HotValueRead extends OperatorRewrite {
         !planned.exists(node -> node instanceof BaseJoinExec || node instanceof ExpandExec)
             && followsKeys(planned, Exprs.keysOf(order))
             && Arrays.stream(context.model().hotPartitions()).allMatch(p -> hotIn(p).size() <= 1);
-    return order.isEmpty() || !allTie ? rows.with(Plans.sorted(order, rows.plan())) : sortedAroundTies(context, rows, order); }
+    return order.isEmpty() || !allTie
+        ? rows.with(Plans.sorted(order, rows.plan()))
+        : sortedAroundTies(context, rows, order);
+  }
 
-/** Sorts only the pieces of the other values. */
-Pieces sortedAroundTies(RewriteContext context, Pieces rows, List<SortOrder> order) {
+  /** Sorts only the pieces of the other values. */
+  Pieces sortedAroundTies(RewriteContext context, Pieces rows, List<SortOrder> order) {
     Supplier<Pieces> readers = rows.share(context);
     int[] ties = context.each(hot -> rows.counts()[hot] - OTHER_PIECES);
     Pieces before = readers.get().slice(context.each(hot -> 0), context.whole());

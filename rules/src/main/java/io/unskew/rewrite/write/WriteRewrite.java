@@ -150,16 +150,14 @@ public final class WriteRewrite extends OperatorRewrite {
       RewriteContext context, FileBudget budget, int[] wanted, boolean isFolderAKey) {
     HotValueRead read = target.read().orElseThrow();
     int[] tasks =
-        context.each(
-            hot ->
-                isFolderAKey
-                    ? budget.tasks(
-                        hot, Math.max(1, read.hotIn(context.partition(hot)).size()), wanted[hot])
-                    : Math.max(
-                        1,
-                        budget.tasks(
-                                hot, budget.folders(hot), wanted[hot] + HotValueRead.OTHER_PIECES)
-                            - HotValueRead.OTHER_PIECES));
+        context.each(hot ->
+            isFolderAKey
+                ? budget.tasks(
+                    hot, Math.max(1, read.hotIn(context.partition(hot)).size()), wanted[hot])
+                : Math.max(
+                    1,
+                    budget.tasks(hot, budget.folders(hot), wanted[hot] + HotValueRead.OTHER_PIECES)
+                        - HotValueRead.OTHER_PIECES));
     Pieces rows = child().build(context, tasks);
     Pieces sorted =
         child() instanceof OrderByRewrite

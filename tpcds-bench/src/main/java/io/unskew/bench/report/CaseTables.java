@@ -65,15 +65,14 @@ final class CaseTables {
     return new Table(
         List.of("stage", "after", "driver before s", "tasks", "work s", "longest task s"),
         trace.stages().stream()
-            .map(
-                stage ->
-                    List.of(
-                        Integer.toString(stage.id()),
-                        stage.after().toString(),
-                        seconds((double) trace.driverMillisBefore(stage)),
-                        Integer.toString(stage.tasks().size()),
-                        seconds((double) stage.taskMillis().sum()),
-                        seconds((double) stage.taskMillis().max().orElseThrow())))
+            .map(stage ->
+                List.of(
+                    Integer.toString(stage.id()),
+                    stage.after().toString(),
+                    seconds((double) trace.driverMillisBefore(stage)),
+                    Integer.toString(stage.tasks().size()),
+                    seconds((double) stage.taskMillis().sum()),
+                    seconds((double) stage.taskMillis().max().orElseThrow())))
             .toList());
   }
 }

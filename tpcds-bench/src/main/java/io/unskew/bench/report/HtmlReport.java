@@ -84,18 +84,17 @@ final class HtmlReport {
     List<CaseResult> measured = Summary.SPEED_UP.measured(results).toList();
     double scale = 100 / measured.stream().mapToDouble(Summary.SPEED_UP::of).reduce(1, Math::max);
     return measured.stream()
-        .map(
-            result -> {
-              double speedUp = Summary.SPEED_UP.of(result);
-              String label = Table.times(speedUp) + (result.passed() ? "" : " FAILED");
-              return new Bar(
-                  result.name(),
-                  anchorPrefix + result.name(),
-                  label,
-                  speedUp * scale,
-                  scale,
-                  speedUp < 1);
-            })
+        .map(result -> {
+          double speedUp = Summary.SPEED_UP.of(result);
+          String label = Table.times(speedUp) + (result.passed() ? "" : " FAILED");
+          return new Bar(
+              result.name(),
+              anchorPrefix + result.name(),
+              label,
+              speedUp * scale,
+              scale,
+              speedUp < 1);
+        })
         .toList();
   }
 

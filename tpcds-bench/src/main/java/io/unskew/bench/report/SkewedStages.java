@@ -54,10 +54,9 @@ final class SkewedStages {
   static List<Long> longestTasks(Trace trace) {
     return trace.stages().stream()
         .map(stage -> stage.taskMillis().sorted().boxed().toList())
-        .filter(
-            tasks ->
-                tasks.size() == 1
-                    || Collections.max(tasks) >= TIMES_MEDIAN * tasks.get((tasks.size() - 1) / 2))
+        .filter(tasks ->
+            tasks.size() == 1
+                || Collections.max(tasks) >= TIMES_MEDIAN * tasks.get((tasks.size() - 1) / 2))
         .map(Collections::max)
         .filter(millis -> millis >= MIN_MILLIS)
         .toList();

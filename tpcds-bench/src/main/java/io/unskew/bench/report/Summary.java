@@ -89,12 +89,11 @@ final class Summary {
     Map<String, List<CaseResult>> groups =
         results.stream()
             .collect(Collectors.groupingBy(Summary::group, TreeMap::new, Collectors.toList()));
-    groups.forEach(
-        (group, members) -> {
-          if (members.size() > 1 && members.size() < results.size()) {
-            rows.add(row("mean of " + group, ratios, ratio -> ratio.mean(members)));
-          }
-        });
+    groups.forEach((group, members) -> {
+      if (members.size() > 1 && members.size() < results.size()) {
+        rows.add(row("mean of " + group, ratios, ratio -> ratio.mean(members)));
+      }
+    });
     List<CaseResult> skewed =
         results.stream().filter(result -> !group(result).equals(CONTROL)).toList();
     List<CaseResult> overall = skewed.isEmpty() ? results : skewed;

@@ -42,16 +42,15 @@ public final class SqlTables implements Tables {
     this.store = store;
     Map<String, String> variables =
         new HashMap<>(Map.of("rows", Long.toString(rows), SKEWED, "true"));
-    overrides.forEach(
-        (name, value) -> {
-          if (VARIABLE
-              .matcher(script)
-              .results()
-              .noneMatch(use -> name.equalsIgnoreCase(use.group(1)))) {
-            throw new BadInputException("tables.sql does not use ${" + name + "}.");
-          }
-          variables.put(lowerCase(name), value);
-        });
+    overrides.forEach((name, value) -> {
+      if (VARIABLE
+          .matcher(script)
+          .results()
+          .noneMatch(use -> name.equalsIgnoreCase(use.group(1)))) {
+        throw new BadInputException("tables.sql does not use ${" + name + "}.");
+      }
+      variables.put(lowerCase(name), value);
+    });
     for (String statement : SqlText.statements(script)) {
       String sql = substitute(statement, variables);
       Matcher set = SET.matcher(sql);
@@ -70,17 +69,14 @@ public final class SqlTables implements Tables {
   private static String substitute(String statement, Map<String, String> variables) {
     return VARIABLE
         .matcher(statement)
-        .replaceAll(
-            use -> {
-              String value = variables.get(lowerCase(use.group(1)));
-              if (value == null) {
-                throw new BadInputException(
-                    "tables.sql uses "
-                        + use.group()
-                        + ", which has no value: SET it or give --var.");
-              }
-              return Matcher.quoteReplacement(value);
-            });
+        .replaceAll(use -> {
+          String value = variables.get(lowerCase(use.group(1)));
+          if (value == null) {
+            throw new BadInputException(
+                "tables.sql uses " + use.group() + ", which has no value: SET it or give --var.");
+          }
+          return Matcher.quoteReplacement(value);
+        });
   }
 
   private Definition parse(String statement) {

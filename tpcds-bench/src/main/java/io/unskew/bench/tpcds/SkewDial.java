@@ -49,11 +49,10 @@ public record SkewDial(double hotShare, double exponent, double nullShare) {
     Scaling scaling = new Scaling(scale);
     return uniform.selectExpr(
         Arrays.stream(uniform.columns())
-            .map(
-                column ->
-                    dimension(column)
-                        .map(table -> skewed(column, scaling.getRowCount(table)))
-                        .orElse(column))
+            .map(column ->
+                dimension(column)
+                    .map(table -> skewed(column, scaling.getRowCount(table)))
+                    .orElse(column))
             .toArray(String[]::new));
   }
 

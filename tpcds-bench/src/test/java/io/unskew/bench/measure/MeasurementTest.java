@@ -80,12 +80,11 @@ class MeasurementTest {
         .open(spark, "payments accounts");
     assertThat(sweep.cases(List.of("*")))
         .isNotEmpty()
-        .allSatisfy(
-            sql -> {
-              Dataset<Row> twin = DataFrameTwins.of(sql).query().builder().apply(spark);
-              assertThat(twin.collectAsList())
-                  .hasSameElementsAs(spark.sql(sql.query().select()).collectAsList());
-            });
+        .allSatisfy(sql -> {
+          Dataset<Row> twin = DataFrameTwins.of(sql).query().builder().apply(spark);
+          assertThat(twin.collectAsList())
+              .hasSameElementsAs(spark.sql(sql.query().select()).collectAsList());
+        });
   }
 
   @Test

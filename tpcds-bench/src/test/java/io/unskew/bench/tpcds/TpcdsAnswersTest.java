@@ -53,20 +53,19 @@ class TpcdsAnswersTest {
     try (SparkSession spark = start()) {
       assertThat(Suite.load("tpcds").cases(chosen()))
           .isNotEmpty()
-          .allSatisfy(
-              query -> {
-                open(spark, query, new SkewDial(hotShare, 0, nullShare));
-                List<String> expected = run(spark, query, "false");
-                // The default settings rewrite nothing this small, so that was Spark's own plan.
-                assertThat(isRewritten(spark)).as("%s by default", query.name()).isFalse();
-                if (hotShare == 0) {
-                  assertGoldenDecisions(spark, query.name());
-                }
-                assertThat(run(spark, query, "true")).as(query.name()).isEqualTo(expected);
-                counts.merge("queries", 1, Integer::sum);
-                counts.merge("rewritten", isRewritten(spark) ? 1 : 0, Integer::sum);
-                counts.merge("with rows", expected.isEmpty() ? 0 : 1, Integer::sum);
-              });
+          .allSatisfy(query -> {
+            open(spark, query, new SkewDial(hotShare, 0, nullShare));
+            List<String> expected = run(spark, query, "false");
+            // The default settings rewrite nothing this small, so that was Spark's own plan.
+            assertThat(isRewritten(spark)).as("%s by default", query.name()).isFalse();
+            if (hotShare == 0) {
+              assertGoldenDecisions(spark, query.name());
+            }
+            assertThat(run(spark, query, "true")).as(query.name()).isEqualTo(expected);
+            counts.merge("queries", 1, Integer::sum);
+            counts.merge("rewritten", isRewritten(spark) ? 1 : 0, Integer::sum);
+            counts.merge("with rows", expected.isEmpty() ? 0 : 1, Integer::sum);
+          });
     } finally {
       System.out.println("TPC-DS, hot share " + hotShare + ": " + counts);
     }
@@ -114,11 +113,10 @@ class TpcdsAnswersTest {
   /** The last bits of a sum of doubles depend on the order of the rows, in plain Spark too. */
   private static String text(Row row) {
     return Scala.list(row.toSeq()).stream()
-        .map(
-            value ->
-                value instanceof Double number
-                    ? String.format(Locale.ROOT, "%.9e", number)
-                    : String.valueOf(value))
+        .map(value ->
+            value instanceof Double number
+                ? String.format(Locale.ROOT, "%.9e", number)
+                : String.valueOf(value))
         .toList()
         .toString();
   }
