@@ -161,7 +161,7 @@
         <version>3.7.0</version>
         <configuration>
           <!-- Tests run much code briefly, which does not repay the optimizing compiler. -->
-          <argLine>-Xmx3g -Xss4m -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
+          <argLine>-Xmx3g -Xss4m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m @${maven.multiModuleProjectDirectory}/config/spark-jvm.args</argLine>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
           </environmentVariables>

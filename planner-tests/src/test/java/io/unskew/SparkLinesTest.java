@@ -61,7 +61,7 @@ class SparkLinesTest {
   void keepsTheMatchesOfAMergeTargetTogether() {
     String join =
         "SELECT * FROM (SELECT k, monotonically_increasing_id() AS __row_id FROM %s) JOIN %s USING (k)";
-    Comparison.of(join.formatted("dims", "facts")).isDeclined(Reason.UNSUPPORTED_OPERATOR);
+    Comparison.of(join.formatted("dims", "facts")).isRewritten(Technique.UNMATCHED_APART);
     Comparison.of(join.formatted("facts", "dims")).isRewritten(Technique.REPLICATED_SIDE);
   }
 

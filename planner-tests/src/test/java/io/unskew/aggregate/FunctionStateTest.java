@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.DataSketches;
 import io.unskew.testing.Sessions;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -109,6 +110,7 @@ class FunctionStateTest {
   }
 
   @Test
+  @DataSketches
   void doesNotDivideASketchThatCannotBeEmpty() {
     assumeTrue(Sessions.plain().version().startsWith("4.1."), "the function is like this in 4.1");
     Comparison.of(

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.DataSketches;
 import io.unskew.testing.Sessions;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.api.java.function.MapGroupsFunction;
@@ -127,14 +128,15 @@ class HeavyAggregateTest {
   }
 
   @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "approx_count_distinct(v), sum(v)",
-        "hll_sketch_estimate(hll_sketch_agg(t))",
-        "percentile_approx(v, 0.5)"
-      })
+  @ValueSource(strings = {"approx_count_distinct(v), sum(v)", "percentile_approx(v, 0.5)"})
   void mergesSketchesAsATree(String functions) {
     assertDivided(functions, TREE_MERGE);
+  }
+
+  @Test
+  @DataSketches
+  void mergesDataSketchesAsATree() {
+    assertDivided("hll_sketch_estimate(hll_sketch_agg(t))", TREE_MERGE);
   }
 
   @ParameterizedTest

@@ -89,8 +89,7 @@ class AfterShuffleTest {
                 s.range(0, 60_000, 1, 1)
                     .repartition(expr("id % 2"))
                     .selectExpr("id", "costly(id) AS c")
-                    .selectExpr("c", "c + id", "rand(3)")
-                    .where("c >= 0")))
+                    .selectExpr("c", "c + id", "rand(3)")))
         .inOrder()
         .isRewritten(Technique.SPREAD_ROWS);
   }

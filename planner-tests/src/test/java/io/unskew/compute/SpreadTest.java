@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import org.apache.spark.api.java.function.FilterFunction;
@@ -24,6 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Costly work on uneven inputs, with default settings on 64 slots. */
+@LongSuite
 class SpreadTest {
   private static final int ROWS = 60_000;
 

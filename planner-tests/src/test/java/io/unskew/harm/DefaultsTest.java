@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.Sessions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -13,6 +14,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Default settings on 64 slots, with data large enough for skew to matter: no force. */
+@LongSuite
 class DefaultsTest {
   private static final String EVENTS =
       "(SELECT id, IF(id % 5 < 3, 42, id % 50000) AS hot, id % 50000 AS even, id % 1000 AS x"

@@ -7,6 +7,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Growth;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.MisleadingSample;
 import io.unskew.testing.Sessions;
 import io.unskew.testing.Trial;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plans and data on which a careless rewrite costs far more than plain Spark. */
+@LongSuite
 class NoHarmTest {
   private static String rows(int count) {
     return "(SELECT IF(id %% 4 > 0, 2, id) AS k, id AS ts, id * 7919 %% 10000019 AS at, id %% 977 AS v FROM range(0, %d, 1, 8))"

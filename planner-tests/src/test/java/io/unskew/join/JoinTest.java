@@ -264,19 +264,18 @@ class JoinTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "SELECT /*+ COALESCE(1) */ id, w FROM facts JOIN dims USING (k)",
-        "SELECT /*+ COALESCE(1) */ id, w FROM facts FULL JOIN dims USING (k)",
-        "SELECT /*+ COALESCE(1) */ id, sum(v) OVER (PARTITION BY k) FROM facts"
+        "SELECT /*+ COALESCE(2) */ id, w FROM facts JOIN dims USING (k)",
+        "SELECT /*+ COALESCE(2) */ id, w FROM facts FULL JOIN dims USING (k)",
+        "SELECT /*+ COALESCE(2) */ id, sum(v) OVER (PARTITION BY k) FROM facts"
       })
   void hashesNothingWhereOneTaskRunsManyPieces(String sql) {
     assertThat(Comparison.of(sql).isRewritten().plan()).doesNotContain("ShuffledHashJoin");
   }
 
   @Test
-  void hashesNothingUnderACoalesce() {
-    Comparison joined =
-        Comparison.of("SELECT /*+ COALESCE(2) */ id, w FROM facts JOIN dims USING (k)");
-    assertThat(joined.isRewritten().plan()).doesNotContain("ShuffledHashJoin");
+  void thePiecesUnderACoalesceToOneHaveTasksOfTheirOwn() {
+    Comparison.of("SELECT /*+ COALESCE(1) */ id, w FROM facts JOIN dims USING (k)")
+        .isRewritten(Technique.RESTORED_LAYOUT);
   }
 
   @ParameterizedTest

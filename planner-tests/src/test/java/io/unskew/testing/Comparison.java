@@ -77,7 +77,8 @@ public final class Comparison {
   }
 
   /**
-   * Asserts the same answer, and this refusal. Operators below the refused one may still be split.
+   * Asserts the same answer, and this refusal. Operators below the refused one may still be split,
+   * and whole keys may get more tasks.
    */
   public Comparison isDeclined(Reason reason) {
     compare();
@@ -85,7 +86,7 @@ public final class Comparison {
         .as("reasons for %s, given %s", name, decisions)
         .contains(reason);
     assertThat(plan.lines().filter(line -> line.contains("Unskew")))
-        .allMatch(line -> line.contains("restored layout"));
+        .allMatch(line -> line.contains("restored layout") || line.contains("finer tasks"));
     return this;
   }
 

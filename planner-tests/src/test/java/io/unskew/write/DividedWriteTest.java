@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.Sessions;
 import io.unskew.testing.WrittenFiles;
 import java.nio.file.Path;
@@ -27,6 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * A repartition before a write, whose hot partition goes to several writers where readers cannot
  * care.
  */
+@LongSuite
 class DividedWriteTest {
   /** Most values of s are 'hot'. Forty rare ones are in every map task. */
   private static final String ROWS =

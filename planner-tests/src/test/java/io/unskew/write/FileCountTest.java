@@ -3,6 +3,7 @@ package io.unskew.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.testing.Comparison;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import org.apache.spark.sql.Dataset;
@@ -14,6 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The files that a split stage writes, with default settings on 64 slots. */
+@LongSuite
 class FileCountTest {
   private static final String EVENTS =
       "(SELECT id, IF(id % 5 < 3, 42, id % 50000) AS k, IF(id % 5 < 3, 0, id % 61) AS shop, xxhash64(id) AS x, pmod(hash(id), 6) AS month FROM range(0, 500000, 1, 16))";
@@ -53,8 +55,8 @@ class FileCountTest {
       value = {
         WINDOW + " | ''",
         WINDOW + " | month",
-        "SELECT id, month, rank() OVER (ORDER BY shop, x) AS n FROM events | ''",
-        "SELECT id, month, rank() OVER (ORDER BY shop, x) AS n FROM events | month",
+        "SELECT id, month, rank() OVER (ORDER BY x, r) AS n FROM events, LATERAL explode(array(1, 2, 3)) AS t(r) | ''",
+        "SELECT id, month, rank() OVER (ORDER BY x, r) AS n FROM events, LATERAL explode(array(1, 2, 3)) AS t(r) | month",
         "SELECT * FROM events DISTRIBUTE BY shop SORT BY shop, x | shop",
         "SELECT * FROM events a FULL JOIN (SELECT id AS k, id AS w FROM range(50000)) USING (k) SORT BY x, w | ''"
       })

@@ -168,10 +168,7 @@ class WrittenTablesIT {
     assertThat(written.applied()).extracting(Decision::operator).contains("Join", "Write");
     assertThat(filesByRegion(written.split()).get("hot"))
         .hasSizeGreaterThan(filesByRegion(written.plain()).get("hot").size());
-    assertSameCounts(
-        written,
-        "SELECT operationMetrics FROM (DESCRIBE HISTORY $t) ORDER BY version DESC",
-        "num.*Rows.*");
+    assertSameCounts(written, "DESCRIBE HISTORY $t", "operationMetrics", "num.*Rows.*");
   }
 
   @ParameterizedTest
@@ -196,6 +193,7 @@ class WrittenTablesIT {
     assertSameCounts(
         written,
         "SELECT summary FROM $t.snapshots ORDER BY committed_at DESC",
+        "summary",
         ".*(records|deletes|dvs|-rows-.*)");
   }
 
@@ -213,12 +211,17 @@ class WrittenTablesIT {
         .anyMatch(made -> made.isApplied() && made.operator().equals("Join"));
   }
 
-  private static void assertSameCounts(Written written, String metrics, String names) {
+  private static void assertSameCounts(
+      Written written, String newestFirst, String column, String names) {
     Function<String, Map<String, String>> counts =
         table -> {
           Map<String, String> all =
               new HashMap<>(
-                  spark.sql(metrics.replace("$t", table)).first().<String, String>getJavaMap(0));
+                  spark
+                      .sql(newestFirst.replace("$t", table))
+                      .select(column)
+                      .first()
+                      .<String, String>getJavaMap(0));
           all.keySet().removeIf(name -> !name.matches(names));
           return all;
         };

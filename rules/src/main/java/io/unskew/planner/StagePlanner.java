@@ -8,6 +8,7 @@ import io.unskew.analysis.ShuffleOffer;
 import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
 import io.unskew.cost.FunctionCosts;
+import io.unskew.decision.Action;
 import io.unskew.decision.Decision;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
@@ -69,7 +70,7 @@ public final class StagePlanner {
     }
     Optional<Outcome> finer = FinerTasks.plan(node, above.over(node), log::markApplied);
     finer.ifPresent(outcome -> {
-      decisions.subList(first, decisions.size()).clear();
+      decisions.subList(first, decisions.size()).removeIf(made -> made.action() == Action.NO_SKEW);
       decisions.add(outcome.decision());
     });
     return finer.map(Outcome::plan).orElse(node);
