@@ -204,4 +204,16 @@ class DividedWriteTest {
             write -> write.partitionBy("s"))
         .isRewritten();
   }
+
+@ParameterizedTest
+@CsvSource({"csv, true", "parquet, false"})
+void aRepartitionShowsThroughAJoinOnItsKey(String format, boolean isOn) {
+  writing(format, rows -> byKey(rows).join(rows.select("s").distinct(), "s"), write -> write.partitionBy("s")).with("spark.unskew.write.enabled", isOn).isRewritten(Technique.RESTORED_LAYOUT);
+  assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
+}
+
+@Test
+void aSeededSampleStaysWhatItWas() {
+  writing("parquet", rows -> byKey(rows.sparkSession().range(0, 900, 1, 1).selectExpr("string(least(id, 9)) AS s", "id", "id AS v")).sample(0.1, 42), write -> write).isDeclined(Reason.ONE_FILE_A_VALUE);
+}
 }

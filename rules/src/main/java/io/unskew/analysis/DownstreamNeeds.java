@@ -1,5 +1,8 @@
 package io.unskew.analysis;
 
+import org.apache.spark.sql.execution.FilterExec;
+import io.unskew.config.Settings;
+
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.cost.UserCode;
@@ -72,7 +75,9 @@ public record DownstreamNeeds(
      * A result depends on each row's task and its place there, as that of {@code rand(seed)} does.
      */
     POSITIONS,
-    /** The order of the rows decides a result, here or in a later stage. */
+/** A filter may have stood after a {@code repartition(n)} in the query. */
+CONFINED_FILTERS,
+/** The order of the rows decides a result, here or in a later stage. */
     TIE_ORDER
   }
 
@@ -86,6 +91,7 @@ public record DownstreamNeeds(
     Set<Need> needs =
         isLast ? EnumSet.of(Need.CLUSTERING, Need.REQUESTED_ORDER) : EnumSet.noneOf(Need.class);
     set(needs, Need.SAME_PARTITIONS, becomesRdd);
+set(needs, Need.CONFINED_FILTERS, PlanTags.FEEDS_CHOSEN_TASKS.isOn(root));
     set(needs, Need.TIE_ORDER, PlanTags.ORDER_PICKED_LATER.isOn(root));
     return new DownstreamNeeds(
         needs,
@@ -143,7 +149,9 @@ public record DownstreamNeeds(
   /** The needs on one of {@code node}'s children, given that these are its own. */
   public DownstreamNeeds below(SparkPlan node, int child) {
     boolean sorts = node instanceof SortExec;
-    boolean regroups = Plans.isShuffledJoin(node) || Aggregates.isKnown(node);
+    // The files show a repartition even through a join or an aggregate on its key.
+boolean keepsFiles = writer.filter(write -> write.keepsLayout().isPresent() || !Settings.of(node.conf()).isOn(Settings.WRITE)).isPresent();
+boolean regroups = !keepsFiles && (Plans.isShuffledJoin(node) || Aggregates.isKnown(node));
     boolean wantsOnePartition =
         sorts
             || node instanceof CoalesceExec
@@ -225,7 +233,7 @@ public record DownstreamNeeds(
    */
   public Optional<Refusal> checkConfined(SparkPlan region) {
     boolean isLimited =
-        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE || hasChosenTasks(region);
+        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE || (has(Need.CONFINED_FILTERS) && region.exists(FilterExec.class::isInstance)) || hasChosenTasks(region);
     return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
   }
 
@@ -240,8 +248,7 @@ public record DownstreamNeeds(
     } else if (node instanceof AdaptiveSparkPlanExec adaptive) {
       return hasChosenTasks(adaptive.executedPlan());
     } else if (node instanceof Exchange) {
-      return node instanceof ShuffleExchangeLike shuffle
-          && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$);
+      return Plans.choosesTasks(node);
     }
     return node instanceof CoalesceExec
         || Plans.children(node).stream().anyMatch(DownstreamNeeds::hasChosenTasks);

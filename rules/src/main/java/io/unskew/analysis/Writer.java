@@ -103,7 +103,7 @@ public record Writer(
               : below);
     }
     return Optional.of(
-        DownstreamNeeds.isOpaque(node) || !Plans.isDeterministic(node)
+        DownstreamNeeds.isOpaque(node) || Plans.seesPositions(node)
             ? below.keeping("a function that sees the partitions")
             : below);
   }

@@ -1,5 +1,7 @@
 package io.unskew.compat;
 
+import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
+
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -136,7 +138,10 @@ public final class Plans {
     return !exchange.shuffleOrigin().equals(ENSURE_REQUIREMENTS$.MODULE$);
   }
 
-  /** The keys of a plain hash shuffle, none for a single partition, and empty for other kinds. */
+  /** Whether the node is the exchange of a {@code repartition(n)}. */
+public static boolean choosesTasks(SparkPlan node) { return node instanceof ShuffleExchangeLike shuffle && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$); }
+
+/** The keys of a plain hash shuffle, none for a single partition, and empty for other kinds. */
   public static Optional<List<Expression>> hashKeys(Partitioning partitioning) {
     if (partitioning instanceof HashPartitioning hash) {
       return Optional.of(list(hash.expressions()));
@@ -264,10 +269,10 @@ public final class Plans {
   }
 
   /**
-   * Whether a result depends on the row's task or its place there, as those of {@code rand()} do.
+   * Whether a result depends on the row's task or its place there, as those of {@code rand()} do. So may that of a function which keeps state, and is marked non-deterministic.
    */
   public static boolean seesPositions(SparkPlan node) {
-    return node instanceof SampleExec || hasExpression(node, Nondeterministic.class::isInstance);
+    return node instanceof SampleExec || !isDeterministic(node) || hasExpression(node, Nondeterministic.class::isInstance);
   }
 
   /** Rows that hold a user's objects cannot be shuffled. */

@@ -1,5 +1,10 @@
 package io.unskew.planner;
 
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.execution.SampleExec;
+
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -73,7 +78,7 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
             new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source))
         .filter(run ->
             endsWell
-                && !Plans.returnsObjects(run.input())
+                && !Plans.returnsObjects(run.input()) && !run.computesDroppedRows()
                 && (isCoalesced || !run.above.isEmpty()));
   }
 
@@ -102,12 +107,8 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
 
   /** Spark computes a column only when it is first used, which a filter or a join may spare it. */
   static boolean isComputedOnUse(SparkPlan node) {
-    return node instanceof ProjectExec project
-        && !list(project.projectList()).stream()
-            .allMatch(column ->
-                column instanceof Attribute
-                    || (column instanceof Alias alias && alias.child() instanceof LeafExpression));
-  }
+    List<NamedExpression> results = node instanceof ProjectExec project ? list(project.projectList()) : node instanceof HashAggregateExec aggregate && Plans.needsDistribution(node) ? list(aggregate.resultExpressions()) : List.of();
+return !results.stream().allMatch(column -> column instanceof Attribute || (column instanceof Alias alias && alias.child() instanceof LeafExpression)); }
 
   private static boolean multiplies(SparkPlan node) {
     return node instanceof GenerateExec
@@ -124,7 +125,16 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
             .allMatch(function -> FunctionTraits.of(function).repeatsExactly());
   }
 
-  /** The rows at the cut. */
+  /** Whether the cut would compute a column for rows that Spark drops before it comes to that. */
+private boolean computesDroppedRows() {
+  return above.stream().anyMatch(CostlyRun::dropsRows) && (isComputedOnUse(source) || below.stream().anyMatch(CostlyRun::isComputedOnUse));
+}
+
+static boolean dropsRows(SparkPlan node) {
+  return node instanceof FilterExec || node instanceof SampleExec || node instanceof BaseJoinExec || node instanceof GenerateExec;
+}
+
+/** The rows at the cut. */
   SparkPlan input() {
     return below.isEmpty() ? source : below.get(below.size() - 1);
   }

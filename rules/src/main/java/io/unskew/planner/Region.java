@@ -193,10 +193,11 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
     return root.exists(Plans::needsDistribution);
   }
 
-  private static boolean isOrderBy(SparkPlan node) {
+  /** A shuffle by only the first keys of the order does for Spark, but its hot rows do not tie. */
+private static boolean isOrderBy(SparkPlan node) {
     return node instanceof SortExec sort
         && sort.global()
-        && ShuffleInput.of(sort.child()).filter(ShuffleInput::isRanged).isPresent();
+        && ShuffleInput.of(sort.child()).filter(input -> input.isRanged() && input.keys().size() >= sort.sortOrder().size()).isPresent();
   }
 
   OperatorRewrite rewrite() {

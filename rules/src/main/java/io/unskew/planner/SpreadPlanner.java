@@ -1,5 +1,11 @@
 package io.unskew.planner;
 
+import io.unskew.analysis.PlanTags;
+import org.apache.spark.sql.execution.RowDataSourceScanExec;
+import org.apache.spark.sql.execution.datasources.v2.V2TableWriteExec;
+import org.apache.spark.sql.execution.datasources.WriteFilesExec;
+import io.unskew.analysis.Writer;
+
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -61,6 +67,9 @@ public final class SpreadPlanner {
   private final DecisionLog log;
   private int shared;
 
+/** A second action on a DataFrame reuses finished shuffles, and so would not see new rows. */
+private final boolean mayRunAgain;
+
   /**
    * What is above a node.
    *
@@ -83,11 +92,7 @@ public final class SpreadPlanner {
               : coalescedTo,
           Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec,
           node instanceof ProjectExec
-              ? mayDropRows
-              : node instanceof FilterExec
-                  || node instanceof SampleExec
-                  || node instanceof BaseJoinExec
-                  || node instanceof GenerateExec,
+              ? mayDropRows : CostlyRun.dropsRows(node),
           Refusal.first(
               objection,
               Refusal.when(
@@ -97,7 +102,8 @@ public final class SpreadPlanner {
     }
   }
 
-  private SpreadPlanner(DecisionLog log) {
+  private SpreadPlanner(SparkPlan stage, DecisionLog log) {
+this.mayRunAgain = !PlanTags.FEEDS_EXCHANGE.isOn(stage) && Writer.outside(stage).isEmpty() && !stage.exists(node -> node instanceof WriteFilesExec || node instanceof V2TableWriteExec);
     this.log = log;
   }
 
@@ -107,7 +113,7 @@ public final class SpreadPlanner {
         !(stage instanceof DeserializeToObjectExec)
             && stage.exists(node -> node instanceof CoalesceExec || FunctionCosts.isCostly(node));
     return mayGain
-        ? new SpreadPlanner(log)
+        ? new SpreadPlanner(stage, log)
             .visit(
                 stage,
                 new Above(
@@ -232,10 +238,10 @@ public final class SpreadPlanner {
     return rows * OperatorCosts.RESHUFFLE + bytes * OperatorCosts.RESHUFFLE_BYTE;
   }
 
-  private static Optional<Refusal> check(SparkPlan top, CostlyRun run, Above above) {
+  private Optional<Refusal> check(SparkPlan top, CostlyRun run, Above above) {
     return Refusal.first(
         above.objection(),
-        above.needs().checkConfined(top),
+        above.needs().checkConfined(top), Refusal.when(mayRunAgain && (run.source() instanceof RowDataSourceScanExec || run.source() instanceof BatchScanExec), Reason.UNSUPPORTED_OPERATOR, "each action must read the source anew"),
         Refusal.when(
             run.above().stream().anyMatch(Plans::seesPositions),
             Reason.NON_DETERMINISTIC,
