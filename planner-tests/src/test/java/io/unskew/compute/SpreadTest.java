@@ -1,12 +1,5 @@
 package io.unskew.compute;
 
-import java.util.concurrent.atomic.AtomicLong;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.api.java.UDF1;
-
-import org.apache.spark.sql.functions;
-import java.util.function.Function;
-
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,6 +10,8 @@ import io.unskew.testing.Comparison;
 import io.unskew.testing.LongSuite;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
@@ -24,6 +19,9 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -343,31 +341,46 @@ class SpreadTest {
         .doesNotContain("Rejoin");
   }
 
-@ParameterizedTest
-@ValueSource(strings = {
-  "SELECT * FROM (SELECT id, monotonically_increasing_id() AS m, 7 / (id - 50) AS r FROM range(0, 99, 1, 1)) WHERE id <> 50 AND costly(id) >= 0",
-  "SELECT id % 9, sum(id) / sum(id % 9) FROM range(0, 99, 1, 2) GROUP BY 1 HAVING sum(id % 9) <> 0 AND costly(count(*)) >= 0 SORT BY 1"
-})
-void raisesNoErrorInARowThatIsFilteredOut(String sql) {
-  assertThat(Comparison.of(sql).compare().plan()).doesNotContain("Spread");
-}
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT * FROM (SELECT id, monotonically_increasing_id() AS m, 7 / (id - 50) AS r FROM range(0, 99, 1, 1)) WHERE id <> 50 AND costly(id) >= 0",
+        "SELECT id % 9, sum(id) / sum(id % 9) FROM range(0, 99, 1, 2) GROUP BY 1 HAVING sum(id % 9) <> 0 AND costly(count(*)) >= 0 SORT BY 1"
+      })
+  void raisesNoErrorInARowThatIsFilteredOut(String sql) {
+    assertThat(Comparison.of(sql).compare().plan()).doesNotContain("Spread");
+  }
 
-@Test
-void aFunctionThatKeepsStateStaysInItsTask() {
-  AtomicLong counter = new AtomicLong();
-  UDF1<Long, Long> next = id -> counter.incrementAndGet();
-  byDefault(Comparison.of(s -> s.table("gzip").select(functions.udf(next, DataTypes.LongType).asNondeterministic().apply(col("id"))))).isDeclined(Reason.NON_DETERMINISTIC);
-}
+  @Test
+  void aFunctionThatKeepsStateStaysInItsTask() {
+    AtomicLong counter = new AtomicLong();
+    UDF1<Long, Long> next = id -> counter.incrementAndGet();
+    byDefault(
+            Comparison.of(s ->
+                s.table("gzip")
+                    .select(
+                        functions
+                            .udf(next, DataTypes.LongType)
+                            .asNondeterministic()
+                            .apply(col("id")))))
+        .isDeclined(Reason.NON_DETERMINISTIC);
+  }
 
-@Test
-void aFilterAfterARepartitionStaysConfinedWhenSparkMovesIt() {
-  byDefault(Comparison.of(s -> s.table("gzip").repartition(1).where("costly(id) = 5"))).isDeclined(Reason.CONFINED);
-}
+  @Test
+  void aFilterAfterARepartitionStaysConfinedWhenSparkMovesIt() {
+    byDefault(Comparison.of(s -> s.table("gzip").repartition(1).where("costly(id) = 5")))
+        .isDeclined(Reason.CONFINED);
+  }
 
-@Test
-void aConnectorIsSpreadOnlyWhereNoSecondActionCouldSeeOldRows() {
-  Function<SparkSession, Dataset<Row>> read = s -> s.read().schema("id long").csv(path("gzip")).where("costly(id) < 9");
-  Comparison.of(read).with("spark.sql.sources.useV1SourceList", "").isDeclined(Reason.UNSUPPORTED_OPERATOR);
-  Comparison.of(read.andThen(rows -> rows.groupBy().count())).with("spark.sql.sources.useV1SourceList", "").isRewritten(Technique.SPREAD_ROWS);
-}
+  @Test
+  void aConnectorIsSpreadOnlyWhereNoSecondActionCouldSeeOldRows() {
+    Function<SparkSession, Dataset<Row>> read =
+        s -> s.read().schema("id long").csv(path("gzip")).where("costly(id) < 9");
+    Comparison.of(read)
+        .with("spark.sql.sources.useV1SourceList", "")
+        .isDeclined(Reason.UNSUPPORTED_OPERATOR);
+    Comparison.of(read.andThen(rows -> rows.groupBy().count()))
+        .with("spark.sql.sources.useV1SourceList", "")
+        .isRewritten(Technique.SPREAD_ROWS);
+  }
 }

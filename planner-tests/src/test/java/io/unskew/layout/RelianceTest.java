@@ -276,13 +276,18 @@ class RelianceTest {
   void theBodyOfAForeachBatchIsRewritten(@TempDir Path folder) throws Exception {
     Dataset<Row> facts = Sessions.unskew().sql("SELECT k, id, v FROM facts");
     facts.write().json(folder.resolve("input").toString());
+    // Before 4.1, Spark turns adaptive execution off in a stream's session.
+    Map<String, String> settings =
+        Sessions.plain().version().compareTo("4.1") < 0
+            ? Map.of("spark.sql.adaptive.enabled", "true")
+            : Map.of();
     List<Trial> trials = new ArrayList<>();
     VoidFunction2<Dataset<Row>, Long> body =
         (batch, id) ->
             trials.add(
                 Trial.run(
                     batch.sparkSession(),
-                    Map.of(),
+                    settings,
                     s -> batch.selectExpr("id", "sum(v) OVER (PARTITION BY k ORDER BY id)")));
     Sessions.unskew()
         .readStream()

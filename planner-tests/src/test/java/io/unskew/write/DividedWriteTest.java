@@ -90,7 +90,7 @@ class DividedWriteTest {
         List.<UnaryOperator<Dataset<Row>>>of(
             DividedWriteTest::byKey,
             rows -> rows.repartition(2, col("s")),
-            rows -> rows.hint("rebalance", "s"),
+            rows -> rows.sparkSession().sql("SELECT /*+ REBALANCE(s) */ * FROM (" + ROWS + ")"),
             rows -> rows.repartitionByRange(2, col("s")))) {
       writing("parquet", layout, write -> write.partitionBy("s"))
           .with("spark.sql.adaptive.coalescePartitions.enabled", false)
@@ -205,15 +205,29 @@ class DividedWriteTest {
         .isRewritten();
   }
 
-@ParameterizedTest
-@CsvSource({"csv, true", "parquet, false"})
-void aRepartitionShowsThroughAJoinOnItsKey(String format, boolean isOn) {
-  writing(format, rows -> byKey(rows).join(rows.select("s").distinct(), "s"), write -> write.partitionBy("s")).with("spark.unskew.write.enabled", isOn).isRewritten(Technique.RESTORED_LAYOUT);
-  assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
-}
+  @ParameterizedTest
+  @CsvSource({"csv, true", "parquet, false"})
+  void aRepartitionShowsThroughAJoinOnItsKey(String format, boolean isOn) {
+    writing(
+            format,
+            rows -> byKey(rows).join(rows.select("s").distinct(), "s"),
+            write -> write.partitionBy("s"))
+        .with("spark.unskew.write.enabled", isOn)
+        .isRewritten(Technique.RESTORED_LAYOUT);
+    assertThat(filesByValue(format).values()).hasSize(42).allMatch(files -> files.size() == 1);
+  }
 
-@Test
-void aSeededSampleStaysWhatItWas() {
-  writing("parquet", rows -> byKey(rows.sparkSession().range(0, 900, 1, 1).selectExpr("string(least(id, 9)) AS s", "id", "id AS v")).sample(0.1, 42), write -> write).isDeclined(Reason.ONE_FILE_A_VALUE);
-}
+  @Test
+  void aSeededSampleStaysWhatItWas() {
+    writing(
+            "parquet",
+            rows ->
+                byKey(
+                        rows.sparkSession()
+                            .range(0, 900, 1, 1)
+                            .selectExpr("string(least(id, 9)) AS s", "id", "id AS v"))
+                    .sample(0.1, 42),
+            write -> write)
+        .isDeclined(Reason.NON_DETERMINISTIC);
+  }
 }

@@ -1,7 +1,6 @@
 package io.unskew.write;
 
 import static org.apache.spark.sql.functions.col;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Reason;
@@ -62,14 +61,23 @@ class OrderByTest {
   }
 
   @Test
-void aShuffleByTheFirstKeyAloneLeavesTheHotRowsToBeSorted(@TempDir Path folder) {
-  Comparison.of(s -> {
-    s.table("facts").repartitionByRange(col("s")).orderBy("s", "t").select("s", "t").write().mode("overwrite").parquet(folder.toString());
-    return s.read().parquet(folder.toString()).where("s = 'hot'");
-  }).inOrder().compare();
-}
+  void aShuffleByTheFirstKeyAloneLeavesTheHotRowsToBeSorted(@TempDir Path folder) {
+    Comparison.of(
+            s -> {
+              s.table("facts")
+                  .repartitionByRange(col("s"))
+                  .orderBy("s", "t")
+                  .select("s", "t")
+                  .write()
+                  .mode("overwrite")
+                  .parquet(folder.toString());
+              return s.read().parquet(folder.toString()).where("s = 'hot'");
+            })
+        .inOrder()
+        .compare();
+  }
 
-@Test
+  @Test
   void rowsAreNumberedInOrder() {
     Comparison.of(s ->
             s.sql("SELECT s FROM facts ORDER BY s")

@@ -1,10 +1,8 @@
 package io.unskew.analysis;
 
-import org.apache.spark.sql.execution.FilterExec;
-import io.unskew.config.Settings;
-
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
+import io.unskew.config.Settings;
 import io.unskew.cost.UserCode;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
@@ -21,6 +19,7 @@ import org.apache.spark.sql.execution.BaseScriptTransformationExec;
 import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.CollectLimitExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
+import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.MapPartitionsExec;
 import org.apache.spark.sql.execution.SampleExec;
@@ -33,9 +32,7 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.datasources.WriteFilesExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
-import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.joins.CartesianProductExec;
 import org.apache.spark.sql.execution.python.MapInBatchExec;
 
@@ -75,9 +72,9 @@ public record DownstreamNeeds(
      * A result depends on each row's task and its place there, as that of {@code rand(seed)} does.
      */
     POSITIONS,
-/** A filter may have stood after a {@code repartition(n)} in the query. */
-CONFINED_FILTERS,
-/** The order of the rows decides a result, here or in a later stage. */
+    /** A filter may have stood after a {@code repartition(n)} in the query. */
+    CONFINED_FILTERS,
+    /** The order of the rows decides a result, here or in a later stage. */
     TIE_ORDER
   }
 
@@ -91,7 +88,7 @@ CONFINED_FILTERS,
     Set<Need> needs =
         isLast ? EnumSet.of(Need.CLUSTERING, Need.REQUESTED_ORDER) : EnumSet.noneOf(Need.class);
     set(needs, Need.SAME_PARTITIONS, becomesRdd);
-set(needs, Need.CONFINED_FILTERS, PlanTags.FEEDS_CHOSEN_TASKS.isOn(root));
+    set(needs, Need.CONFINED_FILTERS, PlanTags.FEEDS_CHOSEN_TASKS.isOn(root));
     set(needs, Need.TIE_ORDER, PlanTags.ORDER_PICKED_LATER.isOn(root));
     return new DownstreamNeeds(
         needs,
@@ -150,8 +147,12 @@ set(needs, Need.CONFINED_FILTERS, PlanTags.FEEDS_CHOSEN_TASKS.isOn(root));
   public DownstreamNeeds below(SparkPlan node, int child) {
     boolean sorts = node instanceof SortExec;
     // The files show a repartition even through a join or an aggregate on its key.
-boolean keepsFiles = writer.filter(write -> write.keepsLayout().isPresent() || !Settings.of(node.conf()).isOn(Settings.WRITE)).isPresent();
-boolean regroups = !keepsFiles && (Plans.isShuffledJoin(node) || Aggregates.isKnown(node));
+    boolean keepsFiles =
+        writer
+            .filter(write ->
+                write.keepsLayout().isPresent() || !Settings.of(node.conf()).isOn(Settings.WRITE))
+            .isPresent();
+    boolean regroups = !keepsFiles && (Plans.isShuffledJoin(node) || Aggregates.isKnown(node));
     boolean wantsOnePartition =
         sorts
             || node instanceof CoalesceExec
@@ -233,7 +234,9 @@ boolean regroups = !keepsFiles && (Plans.isShuffledJoin(node) || Aggregates.isKn
    */
   public Optional<Refusal> checkConfined(SparkPlan region) {
     boolean isLimited =
-        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE || (has(Need.CONFINED_FILTERS) && region.exists(FilterExec.class::isInstance)) || hasChosenTasks(region);
+        sharedTasks.orElse(Integer.MAX_VALUE) < Integer.MAX_VALUE
+            || (has(Need.CONFINED_FILTERS) && region.exists(FilterExec.class::isInstance))
+            || hasChosenTasks(region);
     return Refusal.when(isLimited && region.exists(UserCode::isCalledBy), Reason.CONFINED, "");
   }
 

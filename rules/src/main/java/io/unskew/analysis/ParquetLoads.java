@@ -5,6 +5,7 @@ import static io.unskew.compat.Scala.optional;
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.compat.Exprs;
+import io.unskew.compat.SparkVersions;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -25,7 +26,6 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.catalyst.util.RebaseDateTime;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
@@ -33,14 +33,12 @@ import org.apache.spark.sql.execution.datasources.FilePartition;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFilters;
-import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.sources.And;
 import org.apache.spark.sql.sources.Filter;
 import org.apache.spark.util.ThreadUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import scala.Option;
 
 /**
  * Reads from Parquet's footers what the sizes of files hide: the row groups that a filter rules
@@ -139,15 +137,7 @@ final class ParquetLoads {
     try (ParquetFileReader reader =
         ParquetFileReader.open(HadoopInputFile.fromPath(file.toPath(), hadoop), options)) {
       ParquetFilters filters =
-          new ParquetFilters(
-              reader.getFileMetaData().getSchema(),
-              true,
-              true,
-              true,
-              true,
-              scan.conf().parquetFilterPushDownInFilterThreshold(),
-              scan.conf().caseSensitiveAnalysis(),
-              new RebaseDateTime.RebaseSpec(LegacyBehaviorPolicy.CORRECTED(), Option.empty()));
+          SparkVersions.parquetFilters(reader.getFileMetaData().getSchema(), scan.conf());
       FilterCompat.Filter kept =
           filter
               .map(test -> filters.convertibleFilters(seq(List.of(test))))

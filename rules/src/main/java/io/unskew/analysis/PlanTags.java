@@ -29,9 +29,9 @@ public enum PlanTags {
   /** The node is the root of a stage whose rows go to an exchange. */
   FEEDS_EXCHANGE,
   /** The same, for a {@code repartition(n)}. Spark moves the filters after it into this stage. */
-FEEDS_CHOSEN_TASKS,
+  FEEDS_CHOSEN_TASKS,
 
-/** The node is the root of a stage, and a later stage picks among its rows by their order. */
+  /** The node is the root of a stage, and a later stage picks among its rows by their order. */
   ORDER_PICKED_LATER;
 
   @SuppressWarnings("ImmutableEnumChecker") // A tag is only a name.

@@ -17,6 +17,7 @@ import org.apache.spark.sql.execution.RangeExec;
 import org.apache.spark.sql.execution.RowDataSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.columnar.CachedRDDBuilder;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.datasources.FilePartition;
 import org.apache.spark.sql.execution.datasources.FileScanRDD;
@@ -42,7 +43,7 @@ public final class ScanLoads {
     if (scan instanceof FileSourceScanExec files) {
       return ofFiles(files, explosion);
     } else if (scan instanceof InMemoryTableScanExec cache) {
-      return ofCache(cache.relation().cacheBuilder());
+      return ofCache(cache.relation());
     } else if (scan instanceof RangeExec range) {
       return even(scan, range.numSlices(), range.numElements().doubleValue());
     } else if (scan instanceof RowDataSourceScanExec table) {
@@ -91,7 +92,8 @@ public final class ScanLoads {
                 .toList());
   }
 
-  private static List<TaskLoad> ofCache(CachedRDDBuilder cache) {
+  private static List<TaskLoad> ofCache(InMemoryRelation relation) {
+    CachedRDDBuilder cache = relation.cacheBuilder();
     if (!cache.isCachedColumnBuffersLoaded()) {
       return List.of();
     }
@@ -108,7 +110,12 @@ public final class ScanLoads {
                     .map(block -> block.status().memSize() + block.status().diskSize())
                     .orElse(0L));
     double total = Math.max(1, Arrays.stream(bytes).sum());
-    TaskLoad all = TaskLoad.of(cache.rowCountStats().value(), cache.sizeInBytesStats().value(), 0);
+    var totals = relation.computeStats();
+    TaskLoad all =
+        TaskLoad.of(
+            optional(totals.rowCount()).map(Number::doubleValue).orElse(0.0),
+            totals.sizeInBytes().doubleValue(),
+            0);
     return Arrays.stream(bytes).mapToObj(size -> all.times(size / total)).toList();
   }
 }

@@ -1,7 +1,5 @@
 package io.unskew.compat;
 
-import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
-
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.seq;
 
@@ -50,6 +48,7 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.TableCacheQueryStageExec;
 import org.apache.spark.sql.execution.exchange.ENSURE_REQUIREMENTS$;
+import org.apache.spark.sql.execution.exchange.REPARTITION_BY_NUM$;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
@@ -139,9 +138,12 @@ public final class Plans {
   }
 
   /** Whether the node is the exchange of a {@code repartition(n)}. */
-public static boolean choosesTasks(SparkPlan node) { return node instanceof ShuffleExchangeLike shuffle && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$); }
+  public static boolean choosesTasks(SparkPlan node) {
+    return node instanceof ShuffleExchangeLike shuffle
+        && shuffle.shuffleOrigin().equals(REPARTITION_BY_NUM$.MODULE$);
+  }
 
-/** The keys of a plain hash shuffle, none for a single partition, and empty for other kinds. */
+  /** The keys of a plain hash shuffle, none for a single partition, and empty for other kinds. */
   public static Optional<List<Expression>> hashKeys(Partitioning partitioning) {
     if (partitioning instanceof HashPartitioning hash) {
       return Optional.of(list(hash.expressions()));
@@ -269,10 +271,13 @@ public static boolean choosesTasks(SparkPlan node) { return node instanceof Shuf
   }
 
   /**
-   * Whether a result depends on the row's task or its place there, as those of {@code rand()} do. So may that of a function which keeps state, and is marked non-deterministic.
+   * Whether a result depends on the row's task or its place there, as those of {@code rand()} do.
+   * So may that of a function which keeps state, and is marked non-deterministic.
    */
   public static boolean seesPositions(SparkPlan node) {
-    return node instanceof SampleExec || !isDeterministic(node) || hasExpression(node, Nondeterministic.class::isInstance);
+    return node instanceof SampleExec
+        || !isDeterministic(node)
+        || hasExpression(node, Nondeterministic.class::isInstance);
   }
 
   /** Rows that hold a user's objects cannot be shuffled. */

@@ -3,14 +3,18 @@ package io.unskew.compat;
 import java.util.Arrays;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.parquet.schema.MessageType;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.catalyst.util.RebaseDateTime;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFilters;
+import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.util.Utils;
 import scala.Option;
@@ -69,5 +73,23 @@ public final class SparkVersions {
   /** From Spark 4.0, mode can be told which of the most frequent values to return. */
   public static boolean hasTieRule(Expression mode) {
     return mode.productIterator().exists(argument -> argument instanceof scala.Some<?>);
+  }
+
+  /** What turns filters into Parquet's. Spark 4.3 takes one more argument. */
+  public static ParquetFilters parquetFilters(MessageType schema, SQLConf conf) {
+    Object[] arguments = {
+      schema,
+      true,
+      true,
+      true,
+      true,
+      conf.parquetFilterPushDownInFilterThreshold(),
+      conf.caseSensitiveAnalysis(),
+      new RebaseDateTime.RebaseSpec(LegacyBehaviorPolicy.CORRECTED(), Option.empty()),
+      Option.empty()
+    };
+    int count = ParquetFilters.class.getConstructors()[0].getParameterCount();
+    return Failable.get(() ->
+        ConstructorUtils.invokeConstructor(ParquetFilters.class, Arrays.copyOf(arguments, count)));
   }
 }

@@ -1,10 +1,5 @@
 package io.unskew.planner;
 
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
-import org.apache.spark.sql.execution.FilterExec;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-import org.apache.spark.sql.execution.SampleExec;
-
 import static io.unskew.compat.Scala.list;
 
 import io.unskew.analysis.DownstreamNeeds;
@@ -25,14 +20,18 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.LeafExpression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
 import org.apache.spark.sql.execution.ExpandExec;
+import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.MapElementsExec;
 import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SampleExec;
 import org.apache.spark.sql.execution.SerializeFromObjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
 
 /**
@@ -78,7 +77,8 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
             new CostlyRun(nodes.subList(cut, nodes.size()), nodes.subList(0, cut), source))
         .filter(run ->
             endsWell
-                && !Plans.returnsObjects(run.input()) && !run.computesDroppedRows()
+                && !Plans.returnsObjects(run.input())
+                && !run.computesDroppedRows()
                 && (isCoalesced || !run.above.isEmpty()));
   }
 
@@ -107,8 +107,18 @@ record CostlyRun(List<SparkPlan> above, List<SparkPlan> below, SparkPlan source)
 
   /** Spark computes a column only when it is first used, which a filter or a join may spare it. */
   static boolean isComputedOnUse(SparkPlan node) {
-    List<NamedExpression> results = node instanceof ProjectExec project ? list(project.projectList()) : node instanceof HashAggregateExec aggregate && Plans.needsDistribution(node) ? list(aggregate.resultExpressions()) : List.of();
-return !results.stream().allMatch(column -> column instanceof Attribute || (column instanceof Alias alias && alias.child() instanceof LeafExpression)); }
+    List<NamedExpression> results =
+        node instanceof ProjectExec project
+            ? list(project.projectList())
+            : node instanceof HashAggregateExec aggregate && Plans.needsDistribution(node)
+                ? list(aggregate.resultExpressions())
+                : List.of();
+    return !results.stream()
+        .allMatch(column ->
+            column instanceof Attribute
+                || (column instanceof Alias alias
+                    && (alias.child() instanceof LeafExpression || !alias.deterministic())));
+  }
 
   private static boolean multiplies(SparkPlan node) {
     return node instanceof GenerateExec
@@ -126,15 +136,19 @@ return !results.stream().allMatch(column -> column instanceof Attribute || (colu
   }
 
   /** Whether the cut would compute a column for rows that Spark drops before it comes to that. */
-private boolean computesDroppedRows() {
-  return above.stream().anyMatch(CostlyRun::dropsRows) && (isComputedOnUse(source) || below.stream().anyMatch(CostlyRun::isComputedOnUse));
-}
+  private boolean computesDroppedRows() {
+    return above.stream().anyMatch(CostlyRun::dropsRows)
+        && (isComputedOnUse(source) || below.stream().anyMatch(CostlyRun::isComputedOnUse));
+  }
 
-static boolean dropsRows(SparkPlan node) {
-  return node instanceof FilterExec || node instanceof SampleExec || node instanceof BaseJoinExec || node instanceof GenerateExec;
-}
+  static boolean dropsRows(SparkPlan node) {
+    return node instanceof FilterExec
+        || node instanceof SampleExec
+        || node instanceof BaseJoinExec
+        || node instanceof GenerateExec;
+  }
 
-/** The rows at the cut. */
+  /** The rows at the cut. */
   SparkPlan input() {
     return below.isEmpty() ? source : below.get(below.size() - 1);
   }

@@ -194,10 +194,12 @@ record Region(SparkPlan root, List<ShuffleInput> inputs) {
   }
 
   /** A shuffle by only the first keys of the order does for Spark, but its hot rows do not tie. */
-private static boolean isOrderBy(SparkPlan node) {
+  private static boolean isOrderBy(SparkPlan node) {
     return node instanceof SortExec sort
         && sort.global()
-        && ShuffleInput.of(sort.child()).filter(input -> input.isRanged() && input.keys().size() >= sort.sortOrder().size()).isPresent();
+        && ShuffleInput.of(sort.child())
+            .filter(input -> input.isRanged() && input.keys().size() >= sort.sortOrder().size())
+            .isPresent();
   }
 
   OperatorRewrite rewrite() {

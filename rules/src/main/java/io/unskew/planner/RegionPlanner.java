@@ -125,7 +125,8 @@ final class RegionPlanner {
             Refusal.when(
                 needs.has(Need.POSITIONS)
                     && !needs.has(Need.SAME_ORDER)
-                    && (root.exists(FunctionCosts::isCostly) || (context.ties().repeatsEveryBit() && region.partitions() > 1)),
+                    && (root.exists(FunctionCosts::isCostly)
+                        || (context.ties().repeatsEveryBit() && region.partitions() > 1)),
                 Reason.NON_DETERMINISTIC,
                 "a function above sees the tasks"),
             ColdBranch.check(region),

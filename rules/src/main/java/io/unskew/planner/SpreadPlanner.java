@@ -1,19 +1,15 @@
 package io.unskew.planner;
 
-import io.unskew.analysis.PlanTags;
-import org.apache.spark.sql.execution.RowDataSourceScanExec;
-import org.apache.spark.sql.execution.datasources.v2.V2TableWriteExec;
-import org.apache.spark.sql.execution.datasources.WriteFilesExec;
-import io.unskew.analysis.Writer;
-
 import static io.unskew.compat.Scala.seq;
 
 import io.unskew.analysis.DownstreamNeeds;
 import io.unskew.analysis.LimitAbove;
+import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
 import io.unskew.analysis.ScanLoads;
 import io.unskew.analysis.ShuffleOffer;
 import io.unskew.analysis.TaskLoad;
+import io.unskew.analysis.Writer;
 import io.unskew.compat.Aggregates;
 import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
@@ -44,15 +40,15 @@ import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
 import org.apache.spark.sql.catalyst.expressions.InputFileName;
 import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.DeserializeToObjectExec;
-import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
 import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.SampleExec;
+import org.apache.spark.sql.execution.RowDataSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.datasources.WriteFilesExec;
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.datasources.v2.V2TableWriteExec;
 
 /**
  * Shares out costly work that few tasks would do: after an uneven input, after an explosion, or
@@ -67,8 +63,8 @@ public final class SpreadPlanner {
   private final DecisionLog log;
   private int shared;
 
-/** A second action on a DataFrame reuses finished shuffles, and so would not see new rows. */
-private final boolean mayRunAgain;
+  /** A second action on a DataFrame reuses finished shuffles, and so would not see new rows. */
+  private final boolean mayRunAgain;
 
   /**
    * What is above a node.
@@ -91,8 +87,7 @@ private final boolean mayRunAgain;
                   Math.min(coalesce.numPartitions(), coalescedTo.orElse(Integer.MAX_VALUE)))
               : coalescedTo,
           Aggregates.isKnown(node) || node instanceof TakeOrderedAndProjectExec,
-          node instanceof ProjectExec
-              ? mayDropRows : CostlyRun.dropsRows(node),
+          node instanceof ProjectExec ? mayDropRows : CostlyRun.dropsRows(node),
           Refusal.first(
               objection,
               Refusal.when(
@@ -103,7 +98,11 @@ private final boolean mayRunAgain;
   }
 
   private SpreadPlanner(SparkPlan stage, DecisionLog log) {
-this.mayRunAgain = !PlanTags.FEEDS_EXCHANGE.isOn(stage) && Writer.outside(stage).isEmpty() && !stage.exists(node -> node instanceof WriteFilesExec || node instanceof V2TableWriteExec);
+    this.mayRunAgain =
+        !PlanTags.FEEDS_EXCHANGE.isOn(stage)
+            && Writer.outside(stage).isEmpty()
+            && !stage.exists(
+                node -> node instanceof WriteFilesExec || node instanceof V2TableWriteExec);
     this.log = log;
   }
 
@@ -241,7 +240,13 @@ this.mayRunAgain = !PlanTags.FEEDS_EXCHANGE.isOn(stage) && Writer.outside(stage)
   private Optional<Refusal> check(SparkPlan top, CostlyRun run, Above above) {
     return Refusal.first(
         above.objection(),
-        above.needs().checkConfined(top), Refusal.when(mayRunAgain && (run.source() instanceof RowDataSourceScanExec || run.source() instanceof BatchScanExec), Reason.UNSUPPORTED_OPERATOR, "each action must read the source anew"),
+        above.needs().checkConfined(top),
+        Refusal.when(
+            mayRunAgain
+                && (run.source() instanceof RowDataSourceScanExec
+                    || run.source() instanceof BatchScanExec),
+            Reason.UNSUPPORTED_OPERATOR,
+            "each action must read the source anew"),
         Refusal.when(
             run.above().stream().anyMatch(Plans::seesPositions),
             Reason.NON_DETERMINISTIC,

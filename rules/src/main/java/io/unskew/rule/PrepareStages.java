@@ -81,7 +81,7 @@ public final class PrepareStages extends GuardedRule {
     boolean isPickedBelow = OrderSensitivity.isPickedBelow(node, isOrderPicked);
     for (SparkPlan child : Plans.children(node)) {
       PlanTags.FEEDS_EXCHANGE.set(child, isExchange);
-PlanTags.FEEDS_CHOSEN_TASKS.set(child, Plans.choosesTasks(node));
+      PlanTags.FEEDS_CHOSEN_TASKS.set(child, Plans.choosesTasks(node));
       PlanTags.ORDER_PICKED_LATER.set(child, isExchange && isPickedBelow);
       visit(child, own.map(above -> wishOf(node, child, above)), isPickedBelow);
     }
