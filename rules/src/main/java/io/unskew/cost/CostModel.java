@@ -12,7 +12,7 @@ public final class CostModel {
   private static final double MILLIS = 1e6;
 
   /** A hot partition takes this many times the median, so even data is never hot. */
-  static final double SKEW_FACTOR = 2;
+  public static final double SKEW_FACTOR = 2;
 
   private static final double MIN_HOT_NANOS = 50 * MILLIS;
   static final double MIN_PIECE_NANOS = 25 * MILLIS;
@@ -35,7 +35,7 @@ public final class CostModel {
   /** A cold task is cut no smaller than this many times what it costs to start. */
   private static final double MIN_WORK_PER_OVERHEAD = 8;
 
-  private static final double MIN_SAVED_NANOS = 100 * MILLIS;
+  public static final double MIN_SAVED_NANOS = 100 * MILLIS;
   private static final double MIN_SAVED_SHARE = 0.15;
   private static final double SAVING_WORTH_ANY_WORK = 500 * MILLIS;
   private static final int MAX_HOT_PARTITIONS = 256;
@@ -116,6 +116,11 @@ public final class CostModel {
           return isForced() ? forcedSplits : (int) Math.max(1, Math.min(wanted, allowed));
         })
         .toArray();
+  }
+
+  /** The work that the pieces of a partition share. */
+  public double piecewiseNanos(int partition) {
+    return estimate.piecewiseNanos()[partition];
   }
 
   /** How long a task of cold partitions should be, now that they need not wait for a hot one. */

@@ -28,11 +28,11 @@ import org.apache.spark.sql.execution.adaptive.ShufflePartitionsUtil;
  * hash is its own. Where the order of the rows must be kept, each keeps a run of them instead.
  */
 public final class ShuffleReadRewrite extends OperatorRewrite {
-  /** Each slice reads the whole block, so more than this only pays if the block is small. */
-  private static final int MAX_SLICES = 8;
+  /** Each slice reads the whole block. */
+  private static final int MAX_SLICES = 32;
 
-  private static final int MAX_SLICES_OF_SMALL_BLOCK = 32;
-  private static final double SMALL_BLOCK_NANOS = 20e6;
+  /** The reading that slices add may cost this share of the work that they divide. */
+  private static final double MAX_SHARE_OF_READING = 0.5;
 
   private record Block(ShufflePartitionSpec spec, double share) {}
 
@@ -130,8 +130,14 @@ public final class ShuffleReadRewrite extends OperatorRewrite {
     if (useful < (share > 0.9 ? 1.5 : 3)) {
       return 1;
     }
-    boolean isSmall = estimate().stockNanos()[partition] * share < SMALL_BLOCK_NANOS;
-    return (int) Math.min(Math.round(useful), isSmall ? MAX_SLICES_OF_SMALL_BLOCK : MAX_SLICES);
+    double affordable =
+        1
+            + MAX_SHARE_OF_READING
+                * context.model().piecewiseNanos(partition)
+                / estimate().stockNanos()[partition];
+    return (int)
+        Math.round(
+            Math.min(context.isForced() ? useful : Math.min(useful, affordable), MAX_SLICES));
   }
 
   /** The columns that a repeated map task would write again, byte for byte. */
