@@ -11,6 +11,7 @@ import io.unskew.rule.SplitLastStage;
 import io.unskew.rule.SpreadCostlyWork;
 import io.unskew.rule.TagRequestedLayout;
 import io.unskew.rule.TagWhilePlanning;
+import io.unskew.rule.TakeShortcuts;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.ColumnarRule;
@@ -26,6 +27,7 @@ import org.apache.spark.sql.execution.SparkPlan;
  *   <li>{@link SplitHotPartitions}, for each stage whose inputs have finished, after Spark's own
  *       coalescing and skew join, or else {@link SplitLastStage};
  *   <li>{@link SpreadCostlyWork}, for each stage, and for a plan that has no exchange;
+ *   <li>{@link TakeShortcuts}, likewise;
  *   <li>{@link AddKeySample}, just before a stage is compiled.
  * </ol>
  */
@@ -57,6 +59,13 @@ final class Hooks {
         }
       };
     });
+    extensions.injectColumnar(session ->
+        new ColumnarRule() {
+          @Override
+          public Rule<SparkPlan> postColumnarTransitions() {
+            return new TakeShortcuts(session);
+          }
+        });
     ReportFunction.inject(extensions);
   }
 }

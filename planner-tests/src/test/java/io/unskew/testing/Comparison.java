@@ -78,7 +78,7 @@ public final class Comparison {
 
   /**
    * Asserts the same answer, and this refusal. Operators below the refused one may still be split,
-   * and whole keys may get more tasks.
+   * whole keys may get more tasks, and a shortcut may be taken.
    */
   public Comparison isDeclined(Reason reason) {
     compare();
@@ -86,7 +86,11 @@ public final class Comparison {
         .as("reasons for %s, given %s", name, decisions)
         .contains(reason);
     assertThat(plan.lines().filter(line -> line.contains("Unskew")))
-        .allMatch(line -> line.contains("restored layout") || line.contains("finer tasks"));
+        .allMatch(line ->
+            line.contains("restored layout")
+                || line.contains("finer tasks")
+                || line.contains("band index")
+                || line.contains("moving frames"));
     return this;
   }
 

@@ -12,6 +12,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
 import org.apache.spark.sql.catalyst.expressions.aggregate.CollectSet;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Mode;
@@ -155,6 +156,23 @@ public record FunctionTraits(Order order, State state, Carry carry, boolean isEx
   /** A sketch is compressed whenever it is saved or read, and a user's encoder may round. */
   public boolean survivesSaving() {
     return state != State.OBJECT || isExact;
+  }
+
+  /**
+   * Merging the states of consecutive rows gives the value of one pass, and no error, while the
+   * magnitudes of its inputs add up to less than this. It is 0 if that cannot be counted on.
+   */
+  public static double mergesExactlyBelow(Expression function) {
+    if (of(function).mergesInOrder()) {
+      return Double.POSITIVE_INFINITY;
+    } else if (!(function instanceof Sum || function instanceof Average)) {
+      return 0;
+    }
+    DataType input = function.children().head().dataType();
+    if (input instanceof DecimalType decimal) {
+      return Math.pow(10, DecimalType.MAX_PRECISION() - decimal.scale()) / 2;
+    }
+    return !(input instanceof IntegralType) ? 0 : function instanceof Sum ? 0x1p62 : 0x1p52;
   }
 
   /** Whether the function's values can be divided by their hash. */

@@ -12,12 +12,14 @@ import io.unskew.exec.sample.ExactCounts;
 import io.unskew.exec.sample.KeyCount;
 import io.unskew.exec.sample.KeySampleExec;
 import io.unskew.exec.sample.SampledRow;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.spark.MapOutputStatistics;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
@@ -213,5 +215,22 @@ public final class ShuffleInput {
 
   private SparkPlan exchange() {
     return (SparkPlan) stage.shuffle();
+  }
+
+  /** Where the sample holds the leading ones of these expressions over the shuffle's columns. */
+  public List<Expression> sampled(List<Expression> wanted) {
+    List<Expression> held = sampler().map(KeySampleExec::columns).orElse(List.of());
+    List<Expression> found = new ArrayList<>();
+    for (Expression column : wanted) {
+      Expression bound = Exprs.bind(column, Plans.output(stage));
+      int index =
+          Math.max(
+              Exprs.indexOf(held, bound), Exprs.indexOf(held, Exprs.withoutEmptyToNull(bound)));
+      if (index < 0) {
+        break;
+      }
+      found.add(new BoundReference(index, column.dataType(), true));
+    }
+    return found;
   }
 }

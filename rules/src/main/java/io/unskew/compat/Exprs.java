@@ -13,6 +13,7 @@ import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Ascending$;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
@@ -201,5 +202,14 @@ public final class Exprs {
    */
   public static Expression withoutEmptyToNull(Expression expression) {
     return expression instanceof Empty2Null wrapped ? wrapped.child() : expression;
+  }
+
+  public static List<Attribute> nullable(List<Attribute> columns) {
+    return columns.stream().map(column -> column.withNullability(true)).toList();
+  }
+
+  /** The parts that AND joins, in the order in which they are evaluated. */
+  public static List<Expression> conjuncts(Expression condition) {
+    return outermost(List.of(condition), part -> !(part instanceof And));
   }
 }

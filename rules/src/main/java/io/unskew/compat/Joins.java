@@ -1,10 +1,12 @@
 package io.unskew.compat;
 
+import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.option;
 import static io.unskew.compat.Scala.seq;
 
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -23,8 +25,13 @@ import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.MergeRows;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
+import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
+import org.apache.spark.sql.execution.joins.HashJoin;
+import org.apache.spark.sql.execution.joins.HashJoin$;
+import org.apache.spark.sql.execution.joins.HashedRelation;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+import scala.collection.Iterator;
 
 /** Spark's join types and shuffled join operators, from Java. */
 public final class Joins {
@@ -131,10 +138,12 @@ public final class Joins {
    * Whether the join returns the matches of one left row after another, or those of a right row.
    */
   public static boolean streamsLeft(BaseJoinExec join) {
-    Method method = methodOf(join);
-    return method == Method.SORT
-        ? !join.joinType().equals(RIGHT_OUTER)
-        : method == Method.HASH_RIGHT;
+    if (join instanceof HashJoin hashed) {
+      return !hashed.buildSide().equals(BuildLeft$.MODULE$);
+    } else if (join instanceof BroadcastNestedLoopJoinExec loop) {
+      return !loop.buildSide().equals(BuildLeft$.MODULE$);
+    }
+    return !join.joinType().equals(RIGHT_OUTER);
   }
 
   /** Rows of one side as the result of an outer join, with NULLs for the other. */
@@ -147,5 +156,31 @@ public final class Joins {
                     : Exprs.aliasAs(new Literal(null, column.dataType()), column))
             .toList(),
         side);
+  }
+
+  /** The side whose rows the join goes through once. */
+  public static SparkPlan streamed(BaseJoinExec join) {
+    return streamsLeft(join) ? join.left() : join.right();
+  }
+
+  /** The side that the join searches for each streamed row. */
+  public static SparkPlan buffered(BaseJoinExec join) {
+    return streamsLeft(join) ? join.right() : join.left();
+  }
+
+  /** Whether a buffered row is returned, or not, by whether any streamed row matches it. */
+  public static boolean tracksBuffered(BaseJoinExec join) {
+    return padsWithNulls(join, streamed(join))
+        || (testsExistence(join.joinType()) && !streamsLeft(join));
+  }
+
+  /** Spark packs small integer keys into one long. */
+  public static List<Expression> hashTableKeys(List<Expression> keys) {
+    return list(HashJoin$.MODULE$.rewriteKeyExpr(seq(keys)));
+  }
+
+  public static Iterator<InternalRow> rowsOf(HashedRelation table, InternalRow key) {
+    Iterator<InternalRow> rows = table.get(key);
+    return rows == null ? Scala.iterator(List.of()) : rows;
   }
 }

@@ -25,7 +25,6 @@ import org.apache.spark.sql.catalyst.expressions.Nondeterministic;
 import org.apache.spark.sql.catalyst.expressions.ReplicateRows;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.Stack;
-import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.plans.physical.BroadcastDistribution;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
@@ -176,11 +175,6 @@ public final class Plans {
     return node instanceof SortMergeJoinExec || node instanceof ShuffledHashJoinExec;
   }
 
-  /** The child whose rows a broadcast join streams. */
-  private static SparkPlan streamed(BroadcastHashJoinExec join) {
-    return join.buildSide().equals(BuildLeft$.MODULE$) ? join.right() : join.left();
-  }
-
   public static ShufflePartitionSpec reducers(int start, int end, long bytes) {
     return new CoalescedPartitionSpec(start, end, Option.apply(bytes));
   }
@@ -240,15 +234,10 @@ public final class Plans {
   /** The child whose rows {@code node} maps, if it is such an operator. */
   public static Optional<SparkPlan> rowWiseInput(SparkPlan node) {
     if (node instanceof BroadcastHashJoinExec join) {
-      return Optional.of(streamed(join));
+      return Optional.of(Joins.streamed(join));
     } else if (node instanceof BroadcastNestedLoopJoinExec join) {
       // The other kinds must know which broadcast rows no task has matched.
-      return join.buildSide().equals(BuildLeft$.MODULE$)
-          ? Optional.of(join.right())
-              .filter(side ->
-                  !Joins.keepsUnmatchedLeft(join.joinType())
-                      && !Joins.testsExistence(join.joinType()))
-          : Optional.of(join.left()).filter(side -> !Joins.keepsUnmatchedRight(join.joinType()));
+      return Optional.of(Joins.streamed(join)).filter(side -> !Joins.tracksBuffered(join));
     }
     boolean isRowWise =
         projectsOrFilters(node)
@@ -293,5 +282,12 @@ public final class Plans {
       return BoxedUnit.UNIT;
     });
     return nodes;
+  }
+
+  public static List<Attribute> columnsReadBy(
+      List<? extends Expression> expressions, SparkPlan input) {
+    return output(input).stream()
+        .filter(column -> expressions.stream().anyMatch(e -> e.references().contains(column)))
+        .toList();
   }
 }

@@ -1,6 +1,10 @@
 package io.unskew.compat;
 
+import java.lang.reflect.Constructor;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.reflect.ConstructorUtils;
 import org.apache.parquet.schema.MessageType;
@@ -11,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.util.RebaseDateTime;
+import org.apache.spark.sql.execution.ExternalAppendOnlyUnsafeRowArray;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFilters;
@@ -91,5 +96,19 @@ public final class SparkVersions {
     int count = ParquetFilters.class.getConstructors()[0].getParameterCount();
     return Failable.get(() ->
         ConstructorUtils.invokeConstructor(ParquetFilters.class, Arrays.copyOf(arguments, count)));
+  }
+
+  /** An array that spills only when memory runs out. Spark 4.1 added thresholds in bytes. */
+  static ExternalAppendOnlyUnsafeRowArray rowArray(int rowsOnTheHeap) {
+    Constructor<?> shortest =
+        Collections.min(
+            List.of(ExternalAppendOnlyUnsafeRowArray.class.getConstructors()),
+            Comparator.comparingInt(Constructor::getParameterCount));
+    Object[] thresholds =
+        Arrays.stream(shortest.getParameterTypes())
+            .map(type -> type == long.class ? (Object) Long.MAX_VALUE : (Object) Integer.MAX_VALUE)
+            .toArray();
+    thresholds[0] = rowsOnTheHeap;
+    return (ExternalAppendOnlyUnsafeRowArray) Failable.get(() -> shortest.newInstance(thresholds));
   }
 }

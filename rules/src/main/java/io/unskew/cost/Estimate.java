@@ -118,4 +118,29 @@ public record Estimate(
     double[] reducedBytes = each(rows.length, p -> reduced[p] * rowBytes(p));
     return new Estimate(reduced, reducedBytes, single, stockNanos, piecewiseNanos);
   }
+
+  /**
+   * In each partition, the pairs of one of these rows and one of the other's with equal keys,
+   * beyond one a row.
+   */
+  public double[] pairsWith(Estimate other, boolean matchesNull) {
+    double[] located = new double[partitions()];
+    double noise = 0;
+    for (Map.Entry<Integer, Key> entry : keys.entrySet()) {
+      Key own = entry.getValue();
+      Key others = other.keys.get(entry.getKey());
+      if (others == null || (own.hasNull() && !matchesNull)) {
+        continue;
+      }
+      double pairs = Math.max(0, own.rows() - 1) * Math.max(0, others.rows() - 1);
+      if (own.isCertain() || others.isCertain()) {
+        located[partitionOf(entry.getKey())] += pairs;
+      } else {
+        // Which keys were sampled a few times is luck, so their pairs belong to every partition.
+        noise += pairs;
+      }
+    }
+    double even = noise / located.length;
+    return each(located.length, p -> located[p] + even);
+  }
 }

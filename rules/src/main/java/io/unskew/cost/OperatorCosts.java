@@ -38,6 +38,15 @@ public final class OperatorCosts {
   public static final double JOIN_INPUT = 30;
   public static final double JOIN_PAIR = 4;
   public static final double JOIN_OUTPUT = 40;
+
+  /**
+   * A band join: for any row, for one of a key with an index, and for a pair that the index finds.
+   */
+  public static final double BAND_ROW = 150;
+
+  public static final double BAND_SEARCH = 700;
+  public static final double BAND_PAIR = 60;
+
   public static final Cost FEW_GROUPS = new Cost(25, 25);
   public static final Cost MANY_GROUPS = new Cost(250, 220);
   public static final Cost SORT_BASED_GROUPS = new Cost(100, 160);
@@ -55,6 +64,7 @@ public final class OperatorCosts {
   public static final double PREFIX_COMPARISON = 15;
   public static final double WINDOW = 150;
   public static final double FRAME_ROW = 8;
+  public static final double MOVING_FRAME = 250;
   public static final double RANGE_SORT = 300;
   public static final double RANGE_WINDOW = 450;
   public static final double ATTACH = 120;

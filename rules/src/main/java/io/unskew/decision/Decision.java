@@ -94,6 +94,8 @@ public record Decision(
     }
     if (!remedy.techniques().isEmpty()) {
       text.add("by=" + techniques());
+    }
+    if (remedy.splits() > 0) {
       text.add("splits=" + remedy.splits());
     }
     text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());

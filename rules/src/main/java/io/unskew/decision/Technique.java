@@ -26,6 +26,9 @@ public enum Technique {
   GROUPS_APART,
   SPREAD_ROWS,
   AHEAD_OF_COALESCE,
+  BAND_INDEX,
+  NEAREST_MATCHES,
+  MOVING_FRAMES,
   RESTORED_LAYOUT;
 
   public String label() {

@@ -12,6 +12,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.ObjectType;
+import org.jspecify.annotations.Nullable;
 
 /** A Java function that can stand in a Catalyst expression. Each task has a copy of its own. */
 public abstract class RowFunction implements Serializable {
@@ -22,12 +23,17 @@ public abstract class RowFunction implements Serializable {
   }
 
   /** Called by generated code, with the arguments as one row. */
-  public abstract Object apply(InternalRow arguments);
+  public abstract @Nullable Object apply(InternalRow arguments);
 
   public final Expression call(DataType result, List<? extends Expression> arguments) {
+    return call(result, false, arguments);
+  }
+
+  public final Expression call(
+      DataType result, boolean isNullable, List<? extends Expression> arguments) {
     Expression target = new Literal(this, new ObjectType(RowFunction.class));
     List<Expression> row = List.of(CreateStruct.apply(Scala.<Expression>seq(arguments)));
-    return new Invoke(target, "apply", result, seq(row), seq(), false, false, true);
+    return new Invoke(target, "apply", result, seq(row), seq(), false, isNullable, true);
   }
 
   @Override

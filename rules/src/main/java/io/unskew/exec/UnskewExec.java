@@ -62,6 +62,17 @@ public final class UnskewExec extends PlanNode {
     figures.put("splits", SQLMetrics.createMetric(sparkContext(), "splits of hot partitions"));
   }
 
+  /** A plan that returns the rows of the original, in their tasks and their order. */
+  public static SparkPlan exactly(
+      SparkPlan original,
+      List<SortOrder> ordering,
+      Decision decision,
+      Runnable onRun,
+      SparkPlan plan) {
+    return new UnskewExec(
+        new Spec(original, List.of(), ordering, true, false, decision, onRun), List.of(plan));
+  }
+
   /** Whether even the order of the rows is that of the original. */
   public boolean isExact() {
     return spec.tasks().isEmpty();

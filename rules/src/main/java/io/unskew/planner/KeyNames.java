@@ -23,8 +23,11 @@ final class KeyNames {
   private KeyNames() {}
 
   static List<String> of(ShuffleInput input) {
-    SparkPlan producer = (SparkPlan) input.stage().shuffle();
-    return input.keys().stream()
+    return of(input.keys(), (SparkPlan) input.stage().shuffle());
+  }
+
+  static List<String> of(List<Expression> keys, SparkPlan producer) {
+    return keys.stream()
         .map(key -> asWritten(key, producer).toString().replaceAll("#\\d+L?", ""))
         .toList();
   }

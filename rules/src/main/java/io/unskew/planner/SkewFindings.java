@@ -87,6 +87,16 @@ final class SkewFindings {
         IntStream.range(0, bytes.length).anyMatch(isHot) ? hotKeys(region, isHot) : List.of());
   }
 
+  /** The skew by size alone, where no cost model has chosen hot partitions. */
+  static Skew heaviestKeys(Region region) {
+    double[] rows =
+        Estimate.each(
+            region.partitions(),
+            p -> region.inputs().stream().mapToDouble(i -> i.estimate().rows()[p]).sum());
+    double usual = rows.length == 1 ? 0 : CostModel.median(rows);
+    return skew(region, p -> rows[p] > CostModel.SKEW_FACTOR * usual);
+  }
+
   /** The skew among tasks that have no keys. */
   static Skew skew(double[] bytes, IntPredicate isHot) {
     return skew(bytes, isHot, List.of());

@@ -219,16 +219,12 @@ public final class SpreadPlanner {
                     model.savedNanos(),
                     top,
                     decision ->
-                        new UnskewExec(
-                            new UnskewExec.Spec(
-                                top,
-                                List.of(),
-                                RowOrder.of(top),
-                                true,
-                                false,
-                                decision,
-                                () -> log.markApplied(decision)),
-                            List.of(build(run, pieces)))));
+                        UnskewExec.exactly(
+                            top,
+                            RowOrder.of(top),
+                            decision,
+                            () -> log.markApplied(decision),
+                            build(run, pieces))));
     log.add(outcome.decision());
     return outcome.plan();
   }

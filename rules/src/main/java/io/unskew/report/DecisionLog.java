@@ -1,6 +1,7 @@
 package io.unskew.report;
 
 import io.unskew.decision.Decision;
+import io.unskew.decision.Reason;
 import io.unskew.report.straggler.RecentQuery;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -30,6 +31,21 @@ public final class DecisionLog {
 
   public synchronized void add(Decision decision) {
     append(recent, decision, CAPACITY);
+  }
+
+  /** Adds a decision in place of the one that found nothing left to split in the same operator. */
+  public synchronized void addInsteadOfIdle(Decision decision) {
+    int last = recent.size() - 1;
+    if (last >= 0
+        && recent.get(last).subject().equals(decision.subject())
+        && recent
+            .get(last)
+            .reason()
+            .filter(why -> why == Reason.NO_SKEW || why == Reason.NOT_WORTHWHILE)
+            .isPresent()) {
+      recent.remove(last);
+    }
+    add(decision);
   }
 
   public synchronized void add(RecentQuery query) {

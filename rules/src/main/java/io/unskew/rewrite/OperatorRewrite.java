@@ -6,6 +6,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
@@ -67,6 +68,13 @@ public abstract class OperatorRewrite {
   /** The plans for the planner to weigh, when this operator is the top of its region. */
   public List<Pieces> candidates(RewriteContext context) {
     return List.of(build(context, context.piecesFor(estimate)));
+  }
+
+  /**
+   * The time that a better algorithm saves this operator. If there is one, the estimate assumes it.
+   */
+  public OptionalDouble savedByShortcut() {
+    return OptionalDouble.empty();
   }
 
   /** False if the rows of this operator, or of one below it, cannot be estimated. */

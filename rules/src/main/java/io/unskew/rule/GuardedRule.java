@@ -9,11 +9,13 @@ import io.unskew.decision.Skew;
 import io.unskew.report.DecisionLog;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.Exchange;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -83,5 +85,19 @@ abstract class GuardedRule extends Rule<SparkPlan> {
 
   static boolean isStreaming(SparkPlan plan) {
     return plan.exists(node -> node.logicalLink().exists(link -> link.isStreaming()));
+  }
+
+  /**
+   * For a columnar rule, which gets a stage with its exchange, but also whole plans that are not
+   * adaptive.
+   */
+  static SparkPlan rewriteStage(SparkPlan plan, UnaryOperator<SparkPlan> rewrite) {
+    SparkPlan stage = plan instanceof Exchange ? plan.children().head() : plan;
+    if (!plan.conf().adaptiveExecutionEnabled()
+        || isStreaming(plan)
+        || stage.exists(Exchange.class::isInstance)) {
+      return plan;
+    }
+    return stage == plan ? rewrite.apply(stage) : plan.mapChildren(rewrite::apply);
   }
 }

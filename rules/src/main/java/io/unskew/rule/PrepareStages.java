@@ -3,8 +3,10 @@ package io.unskew.rule;
 import static io.unskew.compat.Scala.list;
 import static io.unskew.compat.Scala.optional;
 
+import io.unskew.analysis.BandAnalysis;
 import io.unskew.analysis.FunctionTraits;
 import io.unskew.analysis.Lineage;
+import io.unskew.analysis.NearestMatches;
 import io.unskew.analysis.OrderSensitivity;
 import io.unskew.analysis.PlanTags;
 import io.unskew.analysis.RowOrder;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
@@ -64,6 +67,7 @@ public final class PrepareStages extends GuardedRule {
 
   /** {@code wish} is empty unless an operator above, in this stage, works by key. */
   private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
+    NearestMatches.mark(node);
     boolean isExchange = node instanceof Exchange;
     if (node instanceof ShuffleExchangeExec exchange) {
       wish.or(() ->
@@ -101,7 +105,8 @@ public final class PrepareStages extends GuardedRule {
   }
 
   private static SampleWish wishOf(SparkPlan node, SparkPlan child, SampleWish above) {
-    Stream<Expression> own = orderedBy(node).stream();
+    Stream<Expression> own =
+        Stream.concat(orderedBy(node).stream(), boundedBy(node, child).stream());
     List<Expression> columns =
         Stream.concat(own, above.columns().stream())
             .flatMap(column -> Lineage.inTermsOf(child, node, column).stream())
@@ -130,6 +135,12 @@ public final class PrepareStages extends GuardedRule {
     }
     return SortRewrite.isRequested(node)
         ? Exprs.keysOf(list(((SortExec) node).sortOrder()))
+        : List.of();
+  }
+
+  private static List<Attribute> boundedBy(SparkPlan node, SparkPlan side) {
+    return Plans.isShuffledJoin(node)
+        ? BandAnalysis.of((BaseJoinExec) node).map(found -> found.columnsOf(side)).orElse(List.of())
         : List.of();
   }
 

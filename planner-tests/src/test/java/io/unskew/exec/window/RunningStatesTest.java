@@ -20,7 +20,15 @@ class RunningStatesTest {
         new FrameNeeds.Running(new Sum(VALUE), Carry.MERGE, FrameNeeds.End.ELSEWHERE);
     FrameNeeds needs =
         new FrameNeeds(
-            List.of(VALUE), List.of(), List.of(sum), 0, 0, List.of(), List.of(), List.of());
+            List.of(VALUE),
+            List.of(),
+            List.of(sum),
+            0,
+            0,
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of());
     UnsafeRow row = new UnsafeRow(0);
     Chunk chunk =
         new Chunk(

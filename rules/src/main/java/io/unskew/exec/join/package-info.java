@@ -1,2 +1,5 @@
-/** The row functions that split joins need. Spark's own operators do the joining. */
+/**
+ * The band join, which compares only the pairs that can match. Also the row functions that split
+ * joins need.
+ */
 package io.unskew.exec.join;

@@ -17,6 +17,7 @@ final class EdgeOrder {
   private final FrameNeeds.Edge edge;
   private final Expression[] values;
   private final Expression[] bounds;
+  private final MutableProjection value;
   private final MutableProjection bound;
   private final Comparator<InternalRow> ordering;
 
@@ -25,6 +26,7 @@ final class EdgeOrder {
     this.values = bind(Exprs.keysOf(edge.order()), input);
     this.bounds = bind(edge.bound(), input);
     this.bound = MutableProjection.create(seq(edge.bound()), seq(input));
+    this.value = MutableProjection.create(seq(Exprs.keysOf(edge.order())), seq(input));
     this.ordering = Exprs.orderingOfColumns(edge.order(), 0);
   }
 
@@ -45,12 +47,16 @@ final class EdgeOrder {
     return bound.apply(row);
   }
 
+  InternalRow passingValueOf(InternalRow row) {
+    return value.apply(row);
+  }
+
   int compare(InternalRow left, InternalRow right) {
     return ordering.compare(left, right);
   }
 
   boolean arePeers(InternalRow left, InternalRow right) {
-    return compare(valueOf(left), valueOf(right)) == 0;
+    return compare(valueOf(left), passingValueOf(right)) == 0;
   }
 
   private static Expression[] bind(List<Expression> expressions, List<Attribute> input) {

@@ -45,6 +45,10 @@ final class Evaluation {
     return plan;
   }
 
+  boolean isBorrowing() {
+    return isBorrowing;
+  }
+
   /** Evaluates and drops the borrowed rows, and returns the piece's own. */
   Iterator<InternalRow> ownRows(Iterator<InternalRow> evaluated) {
     if (plan == null || plan.borrowedRows() == 0) {

@@ -17,6 +17,8 @@ import org.apache.spark.sql.catalyst.expressions.WindowExpression;
  * @param skips offsets that count only rows with a value
  * @param edges the bounds of RANGE frames
  * @param lenient functions that could fail on the shortened frame of a borrowed row
+ * @param moving functions that take constant work a row. One whose frame ends with its key is also
+ *     among the running ones, which gives each chunk its state
  */
 public record FrameNeeds(
     List<Attribute> input,
@@ -26,7 +28,8 @@ public record FrameNeeds(
     long rowsAfter,
     List<Skip> skips,
     List<Edge> edges,
-    List<WindowExpression> lenient)
+    List<WindowExpression> lenient,
+    List<MovingFrame> moving)
     implements Serializable {
 
   /** Where a running frame ends. */
@@ -69,5 +72,9 @@ public record FrameNeeds(
   /** A bounded RANGE frame needs all peers in one task, so dividing them would gain nothing. */
   public boolean canSplitTies() {
     return edges.stream().allMatch(edge -> edge.role() == Role.RUNNING_PEERS);
+  }
+
+  int indexOfRunning(Expression function) {
+    return running.stream().map(Running::function).toList().indexOf(function);
   }
 }

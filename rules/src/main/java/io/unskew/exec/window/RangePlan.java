@@ -13,14 +13,29 @@ import java.util.List;
  * @param keyRows the rows of the whole key
  * @param seeds for each running function, its state before the unbroken rows
  * @param results for each running function, the state that all its own rows share, or null
+ * @param following for each moving frame that ends with the key, the state of the rows after the
+ *     unbroken ones, or null
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record RangePlan(
-    List<Block> blocks, Span own, Span unbroken, int keyRows, Object[][] seeds, Object[][] results)
+    List<Block> blocks,
+    Span own,
+    Span unbroken,
+    int keyRows,
+    Object[][] seeds,
+    Object[][] results,
+    Object[][] following)
     implements Serializable {
   /** For a range whose rows an earlier range evaluates. */
   static final RangePlan NOTHING =
-      new RangePlan(List.of(), new Span(0, 0), new Span(0, 0), 0, new Object[0][], new Object[0][]);
+      new RangePlan(
+          List.of(),
+          new Span(0, 0),
+          new Span(0, 0),
+          0,
+          new Object[0][],
+          new Object[0][],
+          new Object[0][]);
 
   record Block(int piece, int index, int rows) implements Serializable {}
 

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
 /**
@@ -22,6 +23,8 @@ final class RangePlanner {
   private final List<Chunk> chunks;
   private final int[] rowsBefore;
   private final RunningStates states;
+  private final @Nullable FollowingStates following;
+  private final boolean isComplete;
   private final List<EdgeReach> edges = new ArrayList<>();
 
   RangePlanner(
@@ -37,7 +40,13 @@ final class RangePlanner {
       rowsBefore[at + 1] = Math.addExact(rowsBefore[at], chunks.get(at).rows());
     }
     this.states = new RunningStates(needs, chunks, rowsBefore[chunks.size()], mostStateBytes, read);
-    for (int i = 0; i < needs.edges().size() && states.isComplete(); i++) {
+    this.following =
+        states.isComplete()
+            ? new FollowingStates(
+                needs, chunks, rowsBefore[chunks.size()], states.before(chunks.size()))
+            : null;
+    this.isComplete = following != null && following.isComplete();
+    for (int i = 0; i < needs.edges().size() && isComplete; i++) {
       edges.add(new EdgeReach(new EdgeOrder(needs.edges().get(i), needs.input()), i));
     }
   }
@@ -50,7 +59,7 @@ final class RangePlanner {
     Map<Integer, RangePlan> plans = new LinkedHashMap<>();
     chunks.forEach(chunk -> plans.put(chunk.piece(), RangePlan.NOTHING));
     int start = 0;
-    for (int end = states.isComplete() ? 1 : chunks.size(); end <= chunks.size(); end++) {
+    for (int end = isComplete ? 1 : chunks.size(); end <= chunks.size(); end++) {
       if (end == chunks.size() || chunks.get(end).piece() != chunks.get(end - 1).piece()) {
         RangePlan plan = plan(new Span(start, end));
         // Spark reads the rest of a frame to UNBOUNDED FOLLOWING for every row anyway.
@@ -78,7 +87,7 @@ final class RangePlanner {
     }
 
     Object[][] results = new Object[needs.running().size()][];
-    for (int i = 0; i < results.length && states.isComplete(); i++) {
+    for (int i = 0; i < results.length && isComplete; i++) {
       FrameNeeds.End end = needs.running().get(i).end();
       int shared =
           end == FrameNeeds.End.LAST_ROW
@@ -99,7 +108,8 @@ final class RangePlanner {
         new Span(far, offset + rowsBefore[read.end()]),
         rowsBefore[chunks.size()],
         states.before(read.start()),
-        results);
+        results,
+        following == null ? new Object[0][] : following.from(read.end()));
   }
 
   /** The nearest chunks that have the values which IGNORE NULLS offsets reach, however far away. */

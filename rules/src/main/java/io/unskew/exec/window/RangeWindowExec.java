@@ -19,13 +19,12 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
@@ -168,11 +167,15 @@ public final class RangeWindowExec extends PlanNode {
     List<Attribute> input = spec.needs().input();
     List<WindowExpression> running =
         Frames.windowsOf(window).stream().filter(Frames::startsAtFirstRow).toList();
-    UnaryOperator<Expression> resume =
-        e -> {
-          if (!(e instanceof WindowExpression each)
-              || !(running.contains(each) || spec.needs().lenient().contains(each))) {
-            return e;
+    List<WindowExpression> moving =
+        spec.needs().moving().stream().map(MovingFrame::window).toList();
+    Function<WindowExpression, Expression> resume =
+        each -> {
+          if (moving.contains(each)) {
+            int index = moving.indexOf(each);
+            return MovingFunction.call(spec.needs().moving().get(index), input, latest, index);
+          } else if (!running.contains(each) && !spec.needs().lenient().contains(each)) {
+            return each;
           }
           RangeFunction.Call call = new RangeFunction.Call(Frames.function(each), input, latest);
           AggregateFunction function =
@@ -181,18 +184,9 @@ public final class RangeWindowExec extends PlanNode {
                   : new LenientWhileBorrowing(call);
           return new WindowExpression(function.toAggregateExpression(), each.windowSpec());
         };
-    List<NamedExpression> results =
-        Exprs.plain(list(window.windowExpression())).stream()
-            .map(result -> (NamedExpression) Exprs.replace(result, resume))
-            .toList();
     return session()
-        .withActive(() ->
-            new WindowExec(
-                    seq(results),
-                    window.partitionSpec(),
-                    window.orderSpec(),
-                    PiecesExec.leaf(input, () -> rows))
-                .execute());
+        .withActive(
+            () -> Frames.replace(window, PiecesExec.leaf(input, () -> rows), resume).execute());
   }
 
   @Override

@@ -3,8 +3,10 @@ package io.unskew.rewrite.join;
 import io.unskew.compat.Joins;
 import io.unskew.cost.Estimate;
 import io.unskew.cost.OperatorCosts;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 
@@ -12,10 +14,11 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec;
  * Estimates a join. A key with 30,000 rows on each side weighs little in bytes but makes 900
  * million pairs, so pairs are counted key by key from the samples.
  *
- * @param pairs in each partition, the pairs of rows with equal keys beyond one a row
+ * @param pairs in each partition, the pairs of rows that are compared beyond one a row
+ * @param saving what a band index saves, if the join will have one
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record JoinEstimate(Estimate estimate, double[] pairs) {
+record JoinEstimate(Estimate estimate, double[] pairs, Optional<BandSaving> saving) {
 
   private static final double CONDITION_SELECTIVITY = 0.05;
 
@@ -23,8 +26,14 @@ record JoinEstimate(Estimate estimate, double[] pairs) {
     boolean testsExistence = Joins.testsExistence(join.joinType());
     boolean hasCondition = join.condition().isDefined();
     int partitions = left.partitions();
-    double[] pairs = testsExistence && !hasCondition ? new double[partitions] : pairs(left, right);
-    double selectivity = hasCondition ? CONDITION_SELECTIVITY : 1;
+    double[] ofKeys =
+        testsExistence && !hasCondition ? new double[partitions] : left.pairsWith(right, false);
+    Optional<BandSaving> saving =
+        BandSaving.ofShuffled(join, left, right, Arrays.stream(ofKeys).sum());
+    double share = saving.map(BandSaving::share).orElse(1.0);
+    double[] pairs = Estimate.each(partitions, p -> ofKeys[p] * share);
+    double selectivity = hasCondition && saving.isEmpty() ? CONDITION_SELECTIVITY : 1;
+    double searchNanos = saving.isPresent() ? OperatorCosts.BAND_SEARCH : 0;
     double[] rows =
         testsExistence
             ? left.rows()
@@ -39,6 +48,9 @@ record JoinEstimate(Estimate estimate, double[] pairs) {
         p ->
             (left.rows()[p] + right.rows()[p]) * OperatorCosts.JOIN_INPUT
                 + pairs[p] * OperatorCosts.JOIN_PAIR
+                + Math.min(
+                    ofKeys[p] * OperatorCosts.JOIN_PAIR,
+                    (left.rows()[p] + right.rows()[p]) * searchNanos)
                 + rows[p] * OperatorCosts.JOIN_OUTPUT;
     Estimate inputs =
         new Estimate(
@@ -49,28 +61,8 @@ record JoinEstimate(Estimate estimate, double[] pairs) {
             left.piecewiseNanos());
     return new JoinEstimate(
         inputs.plus(p -> right.stockNanos()[p], p -> right.piecewiseNanos()[p]).plus(own, own),
-        pairs);
-  }
-
-  private static double[] pairs(Estimate left, Estimate right) {
-    double[] located = new double[left.partitions()];
-    double noise = 0;
-    for (Map.Entry<Integer, Estimate.Key> entry : left.keys().entrySet()) {
-      Estimate.Key ofLeft = entry.getValue();
-      Estimate.Key ofRight = right.keys().get(entry.getKey());
-      if (ofRight == null || ofLeft.hasNull()) {
-        continue;
-      }
-      double pairs = Math.max(0, ofLeft.rows() - 1) * Math.max(0, ofRight.rows() - 1);
-      if (ofLeft.isCertain() || ofRight.isCertain()) {
-        located[left.partitionOf(entry.getKey())] += pairs;
-      } else {
-        // Which keys were sampled a few times is luck, so their pairs belong to every partition.
-        noise += pairs;
-      }
-    }
-    double even = noise / located.length;
-    return Estimate.each(located.length, p -> located[p] + even);
+        pairs,
+        saving);
   }
 
   private static Map<Integer, Estimate.Key> joinedKeys(Estimate left, Estimate right) {

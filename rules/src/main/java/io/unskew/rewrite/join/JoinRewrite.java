@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -72,6 +73,7 @@ public final class JoinRewrite extends OperatorRewrite {
   private final OperatorRewrite left;
   private final OperatorRewrite right;
   private final double[] pairs;
+  private final Optional<BandSaving> saving;
 
   private JoinRewrite(
       BaseJoinExec join, OperatorRewrite left, OperatorRewrite right, JoinEstimate estimate) {
@@ -80,6 +82,12 @@ public final class JoinRewrite extends OperatorRewrite {
     this.left = left;
     this.right = right;
     this.pairs = estimate.pairs();
+    this.saving = estimate.saving();
+  }
+
+  @Override
+  public OptionalDouble savedByShortcut() {
+    return saving.stream().mapToDouble(BandSaving::nanos).findFirst();
   }
 
   public static JoinRewrite of(BaseJoinExec join, OperatorRewrite left, OperatorRewrite right) {
@@ -418,7 +426,8 @@ public final class JoinRewrite extends OperatorRewrite {
             && !rightSide.rows().isWhole()
             && context.largestOfHot(pairs) > PAIRS_PER_ROW_TO_SORT * rows;
     Tiles tiles = new Tiles(leftSide, rightSide);
-    return explodes || method.isPresent()
+    // A band join indexes the side that a merge join buffers.
+    return explodes || saving.isPresent() || method.isPresent()
         ? tiles.join(method.orElse(Joins.Method.SORT), type, condition())
         : tiles.join(context, type, condition());
   }

@@ -9,12 +9,14 @@ import io.unskew.compat.Plans;
 import io.unskew.compat.SparkVersions;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Refusal;
+import io.unskew.exec.window.Carry;
 import io.unskew.exec.window.FrameNeeds;
 import io.unskew.exec.window.FrameNeeds.Edge;
 import io.unskew.exec.window.FrameNeeds.End;
 import io.unskew.exec.window.FrameNeeds.Role;
 import io.unskew.exec.window.FrameNeeds.Running;
 import io.unskew.exec.window.FrameNeeds.Skip;
+import io.unskew.exec.window.MovingFrame;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -22,7 +24,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Add;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DateAdd;
 import org.apache.spark.sql.catalyst.expressions.DateAddYMInterval;
 import org.apache.spark.sql.catalyst.expressions.DecimalAddNoOverflowCheck;
@@ -38,6 +39,7 @@ import org.apache.spark.sql.catalyst.expressions.UnaryMinus;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggregate;
 import org.apache.spark.sql.execution.window.WindowExec;
@@ -80,20 +82,23 @@ final class FrameAnalysis {
         && SparkVersions.isSummedInBlocks(function, node.conf())) {
       return Optional.of("under " + SparkVersions.SEGMENT_TREE);
     }
-    SpecifiedWindowFrame frame = Frames.of(window);
-    boolean hasUnknownBound =
-        Frames.isRange(window)
-            && Stream.of(frame.lower(), frame.upper())
-                .filter(bound -> !(bound instanceof SpecialFrameBoundary))
-                .anyMatch(bound ->
-                    plus(node.orderSpec().head().child(), bound, "UTC") instanceof Add add
-                        && !add.left().dataType().equals(bound.dataType()));
-    return hasUnknownBound
+    return hasUnknownBound(node, window)
         ? Optional.of("a RANGE frame over " + node.orderSpec().head().dataType().simpleString())
         : Optional.empty();
   }
 
+  static boolean hasUnknownBound(WindowExec node, WindowExpression window) {
+    SpecifiedWindowFrame frame = Frames.of(window);
+    return Frames.isRange(window)
+        && Stream.of(frame.lower(), frame.upper())
+            .filter(bound -> !(bound instanceof SpecialFrameBoundary))
+            .anyMatch(bound ->
+                plus(node.orderSpec().head().child(), bound, "UTC") instanceof Add add
+                    && !add.left().dataType().equals(bound.dataType()));
+  }
+
   static FrameNeeds of(WindowExec node) {
+    List<MovingFrame> moving = MovingFrames.of(node);
     List<Running> running = new ArrayList<>();
     List<Skip> skips = new ArrayList<>();
     Set<Edge> edges = new LinkedHashSet<>();
@@ -124,7 +129,14 @@ final class FrameAnalysis {
       } else {
         before = Math.max(before, -(long) Frames.rowOffset(frame.lower()));
       }
-      if (end == End.LAST_ROW) {
+      if (end == End.LAST_ROW && moving.stream().anyMatch(each -> each.window().equals(window))) {
+        // The rows that the frame's start passes are read, and the rest come as one state.
+        if (Frames.isRange(window)) {
+          edges.add(edge(node, frame.lower(), Role.UPPER));
+        } else {
+          after = Math.max(after, Frames.rowOffset(frame.lower()));
+        }
+      } else if (end == End.LAST_ROW) {
         after = Frames.startsAtFirstRow(window) ? after : Long.MAX_VALUE;
       } else if (Frames.isRange(window)) {
         boolean runsToPeers = end == End.LAST_PEER && Frames.startsAtFirstRow(window);
@@ -134,19 +146,20 @@ final class FrameAnalysis {
         after = Math.max(after, Frames.rowOffset(frame.upper()));
       }
     }
+    moving.stream()
+        .filter(MovingFrame::isOpen)
+        .flatMap(each ->
+            Stream.concat(
+                Stream.of(each.function()), Stream.ofNullable(each.magnitude()).map(Max::new)))
+        .forEach(function -> running.add(new Running(function, Carry.MERGE, End.ELSEWHERE)));
     List<Expression> ordered = new ArrayList<>(list(node.orderSpec()));
     running.stream()
         .map(Running::function)
         .filter(RankLike.class::isInstance)
         .forEach(ordered::add);
-    List<Attribute> input = Plans.output(node.child());
-    List<Attribute> orderColumns =
-        input.stream()
-            .filter(c -> ordered.stream().anyMatch(e -> e.references().contains(c)))
-            .toList();
     return new FrameNeeds(
-        input,
-        orderColumns,
+        Plans.output(node.child()),
+        Plans.columnsReadBy(ordered, node.child()),
         running,
         before,
         after,
@@ -154,7 +167,8 @@ final class FrameAnalysis {
         List.copyOf(edges),
         Frames.windowsOf(node).stream()
             .filter(window -> canFailWhenShortened(window, skips))
-            .toList());
+            .toList(),
+        moving);
   }
 
   private static End endOf(WindowExpression window) {
@@ -166,7 +180,7 @@ final class FrameAnalysis {
         : End.ELSEWHERE;
   }
 
-  private static Edge edge(WindowExec node, Expression offset, Role role) {
+  static Edge edge(WindowExec node, Expression offset, Role role) {
     List<SortOrder> order = list(node.orderSpec());
     if (Frames.isCurrentRow(offset)) {
       return new Edge(order, Exprs.keysOf(order), false, role);

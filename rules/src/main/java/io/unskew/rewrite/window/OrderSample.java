@@ -3,7 +3,6 @@ package io.unskew.rewrite.window;
 import io.unskew.analysis.Lineage;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Exprs;
-import io.unskew.compat.Plans;
 import io.unskew.exec.sample.KeySample;
 import io.unskew.exec.sample.KeySampleExec;
 import io.unskew.rewrite.RewriteContext;
@@ -14,7 +13,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.ObjDoubleConsumer;
 import java.util.stream.Collectors;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -45,7 +43,10 @@ public final class OrderSample {
     for (Lineage.Source source : Lineage.trace(plan, columns)) {
       for (ShuffleInput input : context.inputs()) {
         if (input.stage() == source.shuffle()) {
-          input.sampler().ifPresent(s -> candidates.add(candidate(input, s, source.expressions())));
+          input
+              .sampler()
+              .ifPresent(s ->
+                  candidates.add(new Candidate(input, s, input.sampled(source.expressions()))));
         }
       }
     }
@@ -56,23 +57,6 @@ public final class OrderSample {
             Comparator.<Candidate, Boolean>comparing(c -> c.columns().size() > keyCount)
                 .thenComparingDouble(c -> context.largestOfHot(c.input().estimate().rows())))
         .map(best -> new OrderSample(best));
-  }
-
-  private static Candidate candidate(
-      ShuffleInput input, KeySampleExec sampler, List<Expression> wanted) {
-    List<Expression> found = new ArrayList<>();
-    for (Expression column : wanted) {
-      Expression bound = Exprs.bind(column, Plans.output(input.stage()));
-      int index =
-          Math.max(
-              Exprs.indexOf(sampler.columns(), bound),
-              Exprs.indexOf(sampler.columns(), Exprs.withoutEmptyToNull(bound)));
-      if (index < 0) {
-        break;
-      }
-      found.add(new BoundReference(index, column.dataType(), true));
-    }
-    return new Candidate(input, sampler, found);
   }
 
   /** How many of the wanted columns the sample has. */

@@ -32,7 +32,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.IntToDoubleFunction;
+import java.util.OptionalDouble;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -42,7 +42,6 @@ import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.RowNumberLike;
 import org.apache.spark.sql.catalyst.expressions.Size;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.SpecifiedWindowFrame;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
@@ -70,11 +69,22 @@ public final class WindowRewrite extends OperatorRewrite {
 
   private final WindowExec window;
   private final List<Expression> keys;
+  private final OptionalDouble saved;
 
   public WindowRewrite(WindowExec window, OperatorRewrite child) {
-    super(window, estimate(window, child), List.of(child));
+    this(window, child, FrameCosts.of(window, child.estimate()));
+  }
+
+  private WindowRewrite(WindowExec window, OperatorRewrite child, FrameCosts frames) {
+    super(window, estimate(window, child, frames.nanos()), List.of(child));
+    this.saved = frames.saved();
     this.window = window;
     this.keys = list(window.partitionSpec());
+  }
+
+  @Override
+  public OptionalDouble savedByShortcut() {
+    return saved;
   }
 
   private static boolean needsNoOrder(WindowExec window) {
@@ -105,7 +115,7 @@ public final class WindowRewrite extends OperatorRewrite {
         : traits.isExact();
   }
 
-  private static Estimate estimate(WindowExec window, OperatorRewrite child) {
+  private static Estimate estimate(WindowExec window, OperatorRewrite child, double[] frames) {
     Estimate input = child.estimate();
     boolean sorts = child.node() instanceof SortExec;
     double comparison =
@@ -115,11 +125,7 @@ public final class WindowRewrite extends OperatorRewrite {
                 ? OperatorCosts.PREFIX_COMPARISON
                 : OperatorCosts.KEYED_COMPARISON;
     boolean isPresorted = sorts && arrivesSorted(child.node().children().head());
-    List<WindowExpression> windows = Frames.windowsOf(window);
-    IntToDoubleFunction frames =
-        p ->
-            OperatorCosts.FRAME_ROW
-                * windows.stream().mapToDouble(each -> rowsPerFrame(each, input.rows()[p])).sum();
+
     double divided =
         needsNoOrder(window)
             ? OperatorCosts.ATTACH
@@ -127,10 +133,9 @@ public final class WindowRewrite extends OperatorRewrite {
     return input.plus(
         p -> {
           double log2 = isPresorted ? 2 : Math.log1p(input.rows()[p]) / Math.log(2);
-          return input.rows()[p]
-              * (comparison * log2 + OperatorCosts.WINDOW + frames.applyAsDouble(p));
+          return input.rows()[p] * (comparison * log2 + OperatorCosts.WINDOW) + frames[p];
         },
-        p -> input.rows()[p] * (divided + frames.applyAsDouble(p)));
+        p -> input.rows()[p] * divided + frames[p]);
   }
 
   /** Spark's sort compares rows that are in order, as events often are, about twice each. */
@@ -142,19 +147,6 @@ public final class WindowRewrite extends OperatorRewrite {
                 .flatMap(ShuffleInput::sampler)
                 .filter(KeySampleExec::looksSorted)
                 .isPresent());
-  }
-
-  /** Spark aggregates a frame anew for every row, unless the frame only grows. */
-  private static double rowsPerFrame(WindowExpression window, double rows) {
-    if (Frames.startsAtFirstRow(window)
-        || (Frames.isRange(window) && !Frames.endsAtLastRow(window))) {
-      return 1;
-    } else if (Frames.endsAtLastRow(window)) {
-      return rows / 2;
-    }
-    SpecifiedWindowFrame frame = Frames.of(window);
-    double width = 1.0 + Frames.rowOffset(frame.upper()) - Frames.rowOffset(frame.lower());
-    return Math.min(rows, Math.max(1, width));
   }
 
   @Override
