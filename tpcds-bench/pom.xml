@@ -81,6 +81,14 @@
             </configuration>
           </execution>
           <execution>
+            <!-- Only the run script asks for this, for the comet arm. -->
+            <id>comet</id>
+            <configuration>
+              <artifact>org.apache.datafusion:comet-spark-spark${spark.line}_${scala.binary.version}:1.2.0</artifact>
+              <outputDirectory>${project.build.directory}/comet</outputDirectory>
+            </configuration>
+          </execution>
+          <execution>
             <!-- The jars of Spark and of the table formats, for the run script. -->
             <id>class-path</id>
             <phase>package</phase>

@@ -59,10 +59,16 @@ public final class Comparison {
     return this;
   }
 
-  /** Asserts the same answer, from a rewrite that ran and used all of these techniques. */
+  /**
+   * Asserts the same answer, from a rewrite that ran and used all of these techniques. With none
+   * named, it must be a split.
+   */
   public Comparison isRewritten(Technique... techniques) {
     compare();
-    List<Decision> applied = decisions.stream().filter(Decision::isApplied).toList();
+    List<Decision> applied =
+        decisions.stream()
+            .filter(made -> made.isApplied() && (techniques.length > 0 || made.splits() > 0))
+            .toList();
     assertThat(applied).as("rewrites of %s, given %s", name, decisions).isNotEmpty();
     assertThat(applied.stream().flatMap(made -> made.remedy().techniques().stream()).toList())
         .as("techniques for %s", name)
@@ -89,8 +95,7 @@ public final class Comparison {
         .allMatch(line ->
             line.contains("restored layout")
                 || line.contains("finer tasks")
-                || line.contains("band index")
-                || line.contains("moving frames"));
+                || !line.contains("splits="));
     return this;
   }
 

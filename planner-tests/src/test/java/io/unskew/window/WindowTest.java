@@ -49,11 +49,12 @@ class WindowTest {
           true  | v           | facts
           true  | tinyint(t)  | facts
           true  | v           | (SELECT * FROM facts JOIN (SELECT w FROM dims GROUP BY w) ON v = w)
-          false | v, t        | facts
-          false | s           | facts
+          true  | v, t        | facts
+          true  | s           | facts
+          false | d            | facts
           false | v           | (SELECT * FROM facts SORT BY f)
           """)
-  void radixSortsColdPartitionsByOneIntegerKey(boolean radix, String keys, String from) {
+  void radixSortsColdPartitions(boolean radix, String keys, String from) {
     String sql = "SELECT id, sum(id) OVER (PARTITION BY %s ORDER BY k, id) FROM %s";
     String plan =
         Comparison.of(sql.formatted(keys, from))

@@ -39,7 +39,7 @@ public record BandAnalysis(Band band, boolean isNarrow, boolean isWholeCondition
   private static final int MAX_BOUNDS = 4;
 
   public static Optional<BandAnalysis> of(BaseJoinExec join) {
-    return of(join, NearestMatches.of(join));
+    return of(join, NearestMatches.of((SparkPlan) join));
   }
 
   public static Optional<BandAnalysis> of(BaseJoinExec join, Optional<NearestMatches> nearest) {

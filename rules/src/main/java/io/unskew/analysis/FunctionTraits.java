@@ -125,7 +125,8 @@ public record FunctionTraits(Order order, State state, Carry carry, boolean isEx
     return type instanceof FloatType || type instanceof DoubleType;
   }
 
-  private static boolean hasOneSpelling(DataType type) {
+  /** Whether equal values of the type have equal bytes. */
+  public static boolean hasOneSpelling(DataType type) {
     return Exprs.isBinaryStable(type) && !type.existsRecursively(FunctionTraits::isFloatingPoint);
   }
 

@@ -41,8 +41,8 @@ public record NearestMatches(Expression column, boolean wantsGreatest, int value
   private static final TreeNodeTag<NearestMatches> TAG = new TreeNodeTag<>("unskew.nearest");
 
   /** What {@link #mark} found for this join. */
-  public static Optional<NearestMatches> of(BaseJoinExec join) {
-    return optional(((SparkPlan) join).getTagValue(TAG));
+  public static Optional<NearestMatches> of(SparkPlan join) {
+    return optional(join.getTagValue(TAG));
   }
 
   /** Whether the wanted matches are those next to the bound's limit. */

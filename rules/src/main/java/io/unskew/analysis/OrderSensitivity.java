@@ -7,7 +7,7 @@ import io.unskew.compat.Exprs;
 import io.unskew.compat.Frames;
 import io.unskew.compat.Plans;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
 import org.apache.spark.sql.catalyst.expressions.Size;
 import org.apache.spark.sql.catalyst.expressions.SortArray;
@@ -15,15 +15,20 @@ import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Collect;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CollectTailExec;
 import org.apache.spark.sql.execution.LimitExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 
 /** Which operators show the order of their input in their results. */
 public final class OrderSensitivity {
+  private static final TreeNodeTag<List<ExprId>> HIDDEN_ORDER =
+      new TreeNodeTag<>("unskew.hiddenOrder");
+
   private OrderSensitivity() {}
 
   /** Whether a window function's result is the same however ties in its ORDER BY are broken. */
@@ -36,17 +41,43 @@ public final class OrderSensitivity {
 
   /** An aggregate's functions, without the lists and sets that its results only count or sort. */
   public static List<AggregateFunction> orderShowing(BaseAggregateExec aggregate) {
-    List<Expression> results = Exprs.plain(list(aggregate.resultExpressions()));
     return list(aggregate.aggregateExpressions()).stream()
-        .filter(e ->
-            !(e.aggregateFunction() instanceof Collect<?>
-                && !Aggregates.writesBuffer(e)
-                && Exprs.isOnlyUnder(
-                    use -> use instanceof Size || use instanceof SortArray,
-                    e.resultAttribute(),
-                    results)))
+        .filter(call -> !isOnlyCountedOrSorted(aggregate, call))
         .map(AggregateExpression::aggregateFunction)
         .toList();
+  }
+
+  private static boolean isOnlyCountedOrSorted(
+      BaseAggregateExec aggregate, AggregateExpression call) {
+    return call.aggregateFunction() instanceof Collect<?>
+        && !Aggregates.writesBuffer(call)
+        && Exprs.isOnlyUnder(
+            use -> use instanceof Size || use instanceof SortArray,
+            call.resultAttribute(),
+            Exprs.plain(list(aggregate.resultExpressions())));
+  }
+
+  /** Whether nothing sees the order of a list or a set, in this phase or after it. */
+  public static boolean hidesOrder(BaseAggregateExec aggregate, AggregateExpression call) {
+    return isOnlyCountedOrSorted(aggregate, call)
+        || ((SparkPlan) aggregate)
+            .getTagValue(HIDDEN_ORDER)
+            .exists(calls -> calls.contains(call.resultId()));
+  }
+
+  /** Tells the phase before a shuffle what the last one does with its lists and sets. */
+  public static void markPartial(BaseAggregateExec last) {
+    if (((SparkPlan) last).children().head() instanceof ShuffleExchangeExec shuffle
+        && Aggregates.isKnown(shuffle.child())) {
+      shuffle
+          .child()
+          .setTagValue(
+              HIDDEN_ORDER,
+              list(last.aggregateExpressions()).stream()
+                  .filter(call -> isOnlyCountedOrSorted(last, call))
+                  .map(AggregateExpression::resultId)
+                  .toList());
+    }
   }
 
   /** Whether the order of a window's input shows in which values it returns. */

@@ -147,7 +147,10 @@ public final class ShuffleInput {
     while (producer instanceof KeySampleExec
         || producer instanceof WholeStageCodegenExec
         || producer instanceof UnskewExec) {
-      producer = producer.children().head();
+      producer =
+          producer instanceof UnskewExec rewritten && rewritten.isExact()
+              ? rewritten.original()
+              : producer.children().head();
     }
     return Aggregates.isKnown(producer) && !Plans.needsDistribution(producer);
   }

@@ -23,7 +23,13 @@ public record ShuffleOffer(boolean readsMapRanges, boolean keepsBlockOrder, doub
   public static ShuffleOffer of(List<ShuffleInput> inputs) {
     return new ShuffleOffer(
         inputs.stream().allMatch(input -> input.stage().shuffle() instanceof ShuffleExchangeExec),
-        SparkEnv.get().shuffleManager() instanceof SortShuffleManager,
+        SparkEnv.get().shuffleManager() instanceof SortShuffleManager
+            // It hands the shuffles of rows to Spark's own.
+            || SparkEnv.get()
+                .shuffleManager()
+                .getClass()
+                .getSimpleName()
+                .equals("CometShuffleManager"),
         SORT_SHUFFLE_BLOCK_NANOS);
   }
 

@@ -6,7 +6,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.apache.spark.rdd.RDD;
 import scala.Option;
 import scala.Tuple2;
@@ -74,6 +76,32 @@ public final class Scala {
     return scala.collection.Iterator$.MODULE$
         .range(0, parts)
         .flatMap(part -> open.apply((int) part));
+  }
+
+  /** The same, for as long as the test holds. */
+  public static <T> Iterator<T> chainWhile(BooleanSupplier hasMore, Supplier<Iterator<T>> open) {
+    return scala.collection.Iterator$.MODULE$
+        .from(0)
+        .takeWhile(part -> hasMore.getAsBoolean())
+        .flatMap(part -> open.get());
+  }
+
+  /** Unlike {@code take}, this leaves the rest of the elements usable. */
+  public static <T> Iterator<T> next(int most, Iterator<T> elements) {
+    return new scala.collection.AbstractIterator<>() {
+      private int taken;
+
+      @Override
+      public boolean hasNext() {
+        return taken < most && elements.hasNext();
+      }
+
+      @Override
+      public T next() {
+        taken++;
+        return elements.next();
+      }
+    };
   }
 
   /** A function of a partition's number and rows that can be sent to a task. */

@@ -44,8 +44,8 @@ public final class OperatorCosts {
    */
   public static final double BAND_ROW = 150;
 
-  public static final double BAND_SEARCH = 700;
-  public static final double BAND_PAIR = 60;
+  public static final double BAND_SEARCH = 2000;
+  public static final double BAND_PAIR = 200;
 
   public static final Cost FEW_GROUPS = new Cost(25, 25);
   public static final Cost MANY_GROUPS = new Cost(250, 220);

@@ -98,9 +98,11 @@ public record Decision(
     if (remedy.splits() > 0) {
       text.add("splits=" + remedy.splits());
     }
-    text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
-    text.add("hotKeys=" + skew.hotKeyCount());
-    text.add("hotShare=" + skew.hotPercent() + "%");
+    if (skew.partitions() > 0) {
+      text.add("hotPartitions=" + skew.hotPartitions() + "/" + skew.partitions());
+      text.add("hotKeys=" + skew.hotKeyCount());
+      text.add("hotShare=" + skew.hotPercent() + "%");
+    }
     shownKeys().ifPresent(values -> text.add("values=" + values));
     refusal.ifPresent(why -> text.add("declined: " + why.explanation()));
     // A value or a name with a line break must not start a line of its own.

@@ -29,6 +29,7 @@ public enum Technique {
   BAND_INDEX,
   NEAREST_MATCHES,
   MOVING_FRAMES,
+  UNBOXED_VALUES,
   RESTORED_LAYOUT;
 
   public String label() {

@@ -124,8 +124,9 @@ final class ColdBranch {
     tasks.forEach(task -> recut(task, model, estimate, taskNanos, recut));
 
     SparkPlan cold = recut.size() == tasks.size() ? region.root() : reading(recut);
-    cold = SortColdWindows.apply(cold);
-    if (ordering.isEmpty() && !limit.stopsEarly()) {
+    boolean mayReorder = ordering.isEmpty() && !limit.stopsEarly();
+    cold = SortColdWindows.apply(cold, mayReorder);
+    if (mayReorder) {
       List<Task> coldTasks = recut.stream().filter(task -> !model.isHot(task.start())).toList();
       cold = new HashColdJoins(context, node -> largestBytes(node, coldTasks)).apply(cold);
     }

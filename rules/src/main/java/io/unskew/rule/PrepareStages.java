@@ -34,6 +34,7 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.aggregate.MergingSessionsExec;
+import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.exchange.Exchange;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
@@ -68,6 +69,9 @@ public final class PrepareStages extends GuardedRule {
   /** {@code wish} is empty unless an operator above, in this stage, works by key. */
   private static void visit(SparkPlan node, Optional<SampleWish> wish, boolean isOrderPicked) {
     NearestMatches.mark(node);
+    if (node instanceof ObjectHashAggregateExec aggregate) {
+      OrderSensitivity.markPartial(aggregate);
+    }
     boolean isExchange = node instanceof Exchange;
     if (node instanceof ShuffleExchangeExec exchange) {
       wish.or(() ->

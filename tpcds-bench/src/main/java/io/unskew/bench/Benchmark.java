@@ -50,7 +50,7 @@ final class Benchmark {
             ? options.report
             : spark.dataDirectory() + "/reports/" + FOLDER_NAME.format(Instant.now());
     for (Point point : points) {
-      try (Sessions sessions = spark.start(point.slots())) {
+      try (Sessions sessions = spark.start(point.slots(), options.method())) {
         Storage report = new Storage(new Path(folder), sessions.context().hadoopConfiguration());
         measure(sessions, point, cases, cases.size() * points.size(), report);
       }

@@ -43,8 +43,8 @@ final class DemoCommand implements Callable<Integer> {
     Suite suite = Suite.load("workloads");
     Case benchCase = suite.cases(List.of(caseName)).get(0);
     Tables tables = new SqlTables(suite.tablesScript(), rows, Map.of(), spark.store(console));
-    Method method = new Method(List.of(Arm.STOCK, Arm.UNSKEW), 1, 0, Method.Check.FULL);
-    try (Sessions sessions = spark.start(slots.count)) {
+    Method method = Method.BEFORE_AND_AFTER;
+    try (Sessions sessions = spark.start(slots.count, method)) {
       console.heading(
           String.format(Locale.ROOT, "A skewed query on %,d rows", rows), sessions.platform());
       console.paragraph(benchCase.query().text() + "\n");

@@ -49,6 +49,12 @@ final class MeasureOptions {
   Method.Check check = Method.Check.FULL;
 
   @Option(
+      names = "--first-runs",
+      description =
+          "Time each run as the first query of a new session, with every result row hashed.")
+  boolean firstRuns;
+
+  @Option(
       names = {"-v", "--verbose"},
       description = "Also print each arm's stages and final plan.")
   boolean verbose;
@@ -60,6 +66,7 @@ final class MeasureOptions {
   @Nullable String report;
 
   Method method() {
-    return new Method(arms.stream().distinct().sorted().toList(), repeats, warmUps, check);
+    return new Method(
+        arms.stream().distinct().sorted().toList(), repeats, warmUps, check, firstRuns);
   }
 }

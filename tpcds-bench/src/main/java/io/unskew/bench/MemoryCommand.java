@@ -3,6 +3,7 @@ package io.unskew.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.unskew.bench.measure.Arm;
+import io.unskew.bench.measure.Method;
 import io.unskew.bench.measure.Sessions;
 import io.unskew.bench.report.Console;
 import io.unskew.bench.suite.BadInputException;
@@ -69,7 +70,7 @@ final class MemoryCommand implements Callable<Integer> {
     Console console = spark.console();
     Suite suite = Suite.load("memory");
     String query = suite.cases(List.of("median")).get(0).query().select();
-    try (Sessions sessions = spark.start(slots.count)) {
+    try (Sessions sessions = spark.start(slots.count, Method.BEFORE_AND_AFTER)) {
       SparkSession session = sessions.reset(child == null ? Arm.STOCK : child);
       new SqlTables(suite.tablesScript(), rows, Map.of(), spark.store(console))
           .open(session, query);

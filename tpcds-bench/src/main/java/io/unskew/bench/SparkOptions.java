@@ -1,5 +1,6 @@
 package io.unskew.bench;
 
+import io.unskew.bench.measure.Method;
 import io.unskew.bench.measure.Sessions;
 import io.unskew.bench.report.Console;
 import io.unskew.bench.suite.BadInputException;
@@ -46,10 +47,10 @@ final class SparkOptions {
     return data == null ? temporary : data;
   }
 
-  Sessions start(int slots) {
+  Sessions start(int slots, Method method) {
     Map<String, String> stripped = new LinkedHashMap<>();
     settings.forEach((key, value) -> stripped.put(key.strip(), value.strip()));
-    Sessions sessions = new Sessions(slots, stripped);
+    Sessions sessions = new Sessions(slots, stripped, method);
     if (data == null && !sessions.context().isLocal()) {
       sessions.close();
       throw new BadInputException(

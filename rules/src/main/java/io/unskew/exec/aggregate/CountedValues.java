@@ -1,7 +1,9 @@
 package io.unskew.exec.aggregate;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.function.ToLongFunction;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
 
@@ -11,6 +13,7 @@ import org.apache.spark.unsafe.Platform;
  */
 final class CountedValues {
   private static final int END = -1;
+  private static final int SMALLEST_ROW = 3 * Long.BYTES;
 
   /** The count is the second field, after one word of null bits. */
   private static final int COUNT_OFFSET = 2 * Long.BYTES;
@@ -26,7 +29,30 @@ final class CountedValues {
 
   /** No buffer of this size has more entries. */
   static int maxEntries(byte[] buffer) {
-    return buffer.length / (Integer.BYTES + 3 * Long.BYTES);
+    return buffer.length / (Integer.BYTES + SMALLEST_ROW);
+  }
+
+  static WeightedKeys keysIn(byte[] buffer, ToLongFunction<UnsafeRow> key) {
+    WeightedKeys keys = new WeightedKeys(maxEntries(buffer));
+    for (CountedValues values = new CountedValues(buffer); values.advance(); ) {
+      keys.add(key.applyAsLong(values.entry()), values.count());
+    }
+    return keys;
+  }
+
+  /** The keys must be distinct. */
+  static byte[] bufferOf(WeightedKeys keys, Word word) {
+    ByteBuffer out =
+        ByteBuffer.allocate(
+            Math.toIntExact((long) keys.size() * (Integer.BYTES + SMALLEST_ROW) + Integer.BYTES));
+    for (int i = 0; i < keys.size(); i++) {
+      out.order(ByteOrder.BIG_ENDIAN).putInt(SMALLEST_ROW);
+      out.order(ByteOrder.nativeOrder())
+          .putLong(0)
+          .putLong(word.fieldOf(keys.key(i)))
+          .putLong(keys.weight(i));
+    }
+    return out.putInt(END).array();
   }
 
   boolean advance() {

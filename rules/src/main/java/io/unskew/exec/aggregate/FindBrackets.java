@@ -1,11 +1,9 @@
 package io.unskew.exec.aggregate;
 
 import io.unskew.compat.ObjectAggregate;
-import java.util.function.ToLongFunction;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -33,12 +31,7 @@ public final class FindBrackets extends ObjectAggregate<RankSketch> {
   @Override
   public RankSketch update(RankSketch sketch, InternalRow row) {
     byte[] buffer = (byte[]) child().eval(row);
-    ToLongFunction<UnsafeRow> key = SortKey.of(valueType);
-    WeightedKeys keys = new WeightedKeys(CountedValues.maxEntries(buffer));
-    for (CountedValues values = new CountedValues(buffer); values.advance(); ) {
-      keys.add(key.applyAsLong(values.entry()), values.count());
-    }
-    sketch.add(keys);
+    sketch.add(CountedValues.keysIn(buffer, SortKey.of(valueType)));
     return sketch;
   }
 

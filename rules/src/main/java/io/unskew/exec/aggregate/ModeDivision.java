@@ -3,11 +3,7 @@ package io.unskew.exec.aggregate;
 import static io.unskew.compat.Scala.list;
 
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.function.ToLongFunction;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Mode;
 import org.apache.spark.util.collection.OpenHashMap;
 
@@ -35,7 +31,10 @@ public final class ModeDivision extends ValueDivision {
 
   @Override
   Object reduce(List<byte[]> buffers) {
-    return SortKey.isExact(valueType()) ? reduceUnboxed(buffers) : reduceBoxed(buffers);
+    return Word.of(valueType())
+        .filter(word -> word != Word.DOUBLE)
+        .map(word -> reduceUnboxed(buffers, word))
+        .orElseGet(() -> reduceBoxed(buffers));
   }
 
   @Override
@@ -53,40 +52,10 @@ public final class ModeDivision extends ValueDivision {
     return mode.serialize(best);
   }
 
-  /** Keeps the least and the greatest of the most frequent: Spark's tie rules pick one of them. */
-  private byte[] reduceUnboxed(List<byte[]> buffers) {
-    ToLongFunction<UnsafeRow> sortKey = SortKey.of(valueType());
+  private static byte[] reduceUnboxed(List<byte[]> buffers, Word word) {
     WeightedKeys keys =
         new WeightedKeys(buffers.stream().mapToInt(CountedValues::maxEntries).sum());
-    for (byte[] buffer : buffers) {
-      for (CountedValues values = new CountedValues(buffer); values.advance(); ) {
-        keys.add(sortKey.applyAsLong(values.entry()), values.count());
-      }
-    }
-    keys.sort();
-    long most = 0;
-    long least = 0;
-    long greatest = 0;
-    long count = 0;
-    for (int i = 0; i < keys.size(); i++) {
-      count += keys.weight(i);
-      if (i + 1 == keys.size() || keys.key(i + 1) != keys.key(i)) {
-        least = count > most ? keys.key(i) : least;
-        greatest = count >= most ? keys.key(i) : greatest;
-        most = Math.max(most, count);
-        count = 0;
-      }
-    }
-    Set<Long> missing = new HashSet<>(List.of(least, greatest));
-    CountedValues.Writer best = new CountedValues.Writer(64);
-    for (byte[] buffer : buffers) {
-      for (CountedValues values = new CountedValues(buffer); values.advance(); ) {
-        long key = sortKey.applyAsLong(values.entry());
-        if ((key == least || key == greatest) && missing.remove(key)) {
-          best.add(values, most);
-        }
-      }
-    }
-    return best.finish();
+    buffers.forEach(buffer -> keys.addAll(CountedValues.keysIn(buffer, word::keyIn)));
+    return CountedValues.bufferOf(keys.combine().mostFrequent(), word);
   }
 }

@@ -27,7 +27,7 @@ public final class NarrowValues extends RowFunction {
     while (values.advance()) {
       int found = Arrays.binarySearch(brackets, sortKey.applyAsLong(values.entry()));
       int endsBelow = -found - 1;
-      if (found >= 0 || endsBelow % 2 == 1) {
+      if (RankSketch.isWithin(found)) {
         kept.add(values, values.count());
       } else {
         gapCounts[endsBelow / 2] += values.count();

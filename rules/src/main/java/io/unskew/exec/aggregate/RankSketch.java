@@ -29,8 +29,18 @@ final class RankSketch {
     this.highs = highs;
   }
 
+  /** A summary that has every value, and shares them. */
+  static RankSketch exact(WeightedKeys values) {
+    return new RankSketch(values, values);
+  }
+
+  /** Whether a key is in a bracket, given the result of a binary search for it among their ends. */
+  static boolean isWithin(int found) {
+    return found >= 0 || (-found - 1) % 2 == 1;
+  }
+
   void add(WeightedKeys values) {
-    add(new RankSketch(values, values).shrink());
+    add(exact(values).shrink());
   }
 
   void add(RankSketch other) {

@@ -4,7 +4,8 @@ import io.unskew.compat.Aggregates;
 import io.unskew.compat.Exprs;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -12,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.Size;
 import org.apache.spark.sql.catalyst.expressions.SortArray;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.sql.catalyst.expressions.aggregate.CollectSet;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.util.GenericArrayData;
@@ -31,12 +33,14 @@ public final class SetDivision extends ValueDivision {
 
   private final CollectSet function;
   public final Use use;
+  private final @Nullable Word word;
   private transient @Nullable UnsafeProjection toBuffer;
 
   public SetDivision(CollectSet function, Use use) {
     super(use == Use.SIZE ? "count_distinct" : "distinct", function.bufferElementType());
     this.function = function;
     this.use = use;
+    this.word = UnboxedCollect.wordOf(function).orElse(null);
   }
 
   /** How {@code results} use the set that is named {@code set}. */
@@ -61,6 +65,9 @@ public final class SetDivision extends ValueDivision {
   @Override
   byte[][] slice(byte[] buffer, int slices) {
     ArrayData elements = elements(buffer);
+    if (word != null) {
+      return sliceUnboxed(elements, slices, word);
+    }
     Object[] values = new Object[elements.numElements()];
     int[] sliceOfValue = new int[values.length];
     int[] sizes = new int[slices];
@@ -76,15 +83,28 @@ public final class SetDivision extends ValueDivision {
       sliced[sliceOfValue[i]][--sizes[sliceOfValue[i]]] = values[i];
     }
     return Arrays.stream(sliced)
-        .map(s -> s.length == 0 ? null : toBuffer(s))
+        .map(s -> s.length == 0 ? null : toBuffer(new GenericArrayData(s)))
         .toArray(byte[][]::new);
   }
 
-  private byte[] toBuffer(Object[] values) {
+  private byte[][] sliceUnboxed(ArrayData elements, int slices, Word word) {
+    LongStream.Builder[] sliced =
+        Stream.generate(LongStream::builder).limit(slices).toArray(LongStream.Builder[]::new);
+    for (int i = 0; i < elements.numElements(); i++) {
+      long key = word.keyIn(elements, i);
+      sliced[Math.floorMod(XXH64.hashLong(key, 0), slices)].add(key);
+    }
+    return Arrays.stream(sliced)
+        .map(slice -> slice.build().toArray())
+        .map(keys -> keys.length == 0 ? null : toBuffer(word.arrayOf(keys)))
+        .toArray(byte[][]::new);
+  }
+
+  private byte[] toBuffer(ArrayData values) {
     if (toBuffer == null) {
       toBuffer = Exprs.projection(List.of(new ArrayType(valueType(), true)));
     }
-    InternalRow row = new GenericInternalRow(new Object[] {new GenericArrayData(values)});
+    InternalRow row = new GenericInternalRow(new Object[] {values});
     return toBuffer.apply(row).copy().getBytes();
   }
 
@@ -93,10 +113,7 @@ public final class SetDivision extends ValueDivision {
     if (use != Use.SIZE) {
       return merged(buffers);
     }
-    boolean isWord = SortKey.isExact(valueType()) && valueType().defaultSize() >= Integer.BYTES;
-    return isWord && !((ArrayType) function.dataType()).containsNull()
-        ? countUnboxed(buffers)
-        : (long) merge(function, buffers).size();
+    return word != null ? countUnboxed(buffers, word) : (long) merge(function, buffers).size();
   }
 
   @Override
@@ -104,18 +121,14 @@ public final class SetDivision extends ValueDivision {
     return Aggregates.serialized(function, merge(function, buffers));
   }
 
-  private long countUnboxed(List<byte[]> buffers) {
+  private long countUnboxed(List<byte[]> buffers, Word word) {
     List<ArrayData> arrays = buffers.stream().map(ValueDivision::elements).toList();
     WeightedKeys keys = new WeightedKeys(arrays.stream().mapToInt(ArrayData::numElements).sum());
-    boolean isInt = valueType().defaultSize() == Integer.BYTES;
     for (ArrayData array : arrays) {
       for (int i = 0; i < array.numElements(); i++) {
-        keys.add(isInt ? array.getInt(i) : array.getLong(i), 1);
+        keys.add(word.keyIn(array, i), 1);
       }
     }
-    keys.sort();
-    return IntStream.range(0, keys.size())
-        .filter(i -> i == 0 || keys.key(i) != keys.key(i - 1))
-        .count();
+    return keys.combine().size();
   }
 }

@@ -61,7 +61,7 @@ final class NarrowPercentiles {
   }
 
   /** The wanted positions, counted from the smallest value. */
-  private static double[] fractions(PercentileBase function) {
+  static double[] fractions(PercentileBase function) {
     Object wanted = function.percentageExpression().eval(null);
     double[] fractions =
         wanted instanceof ArrayData array ? array.toDoubleArray() : new double[] {(double) wanted};

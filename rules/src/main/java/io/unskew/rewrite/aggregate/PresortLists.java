@@ -5,6 +5,7 @@ import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
 import io.unskew.decision.Technique;
 import io.unskew.exec.aggregate.ListBuffer;
+import io.unskew.exec.aggregate.UnboxedCollect;
 import io.unskew.rewrite.Pieces;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,13 +26,18 @@ import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 final class PresortLists {
   private PresortLists() {}
 
-  /** The sort that all uses of a function's result go through, if it is a list. */
+  /**
+   * The sort that all uses of a function's result go through, if it is a list. An unboxed one
+   * leaves each map task in order already.
+   */
   static Optional<SortArray> sortOf(BaseAggregateExec last, AggregateExpression function) {
     Attribute list = function.resultAttribute();
     List<Expression> results = Exprs.plain(Scala.list(last.resultExpressions()));
     return Exprs.collect(results, SortArray.class).stream()
         .filter(sort ->
-            function.aggregateFunction() instanceof CollectList && sort.base().semanticEquals(list))
+            function.aggregateFunction() instanceof CollectList collect
+                && UnboxedCollect.wordOf(collect).isEmpty()
+                && sort.base().semanticEquals(list))
         .findFirst()
         .filter(sort ->
             Exprs.isOnlyUnder(

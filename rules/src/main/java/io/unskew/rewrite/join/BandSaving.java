@@ -1,11 +1,9 @@
 package io.unskew.rewrite.join;
 
-import static io.unskew.compat.Scala.optional;
-
 import io.unskew.analysis.BandAnalysis;
 import io.unskew.analysis.PairSample;
+import io.unskew.analysis.RoughSize;
 import io.unskew.compat.Joins;
-import io.unskew.compat.Plans;
 import io.unskew.config.Settings;
 import io.unskew.cost.CostModel;
 import io.unskew.cost.Estimate;
@@ -16,10 +14,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec;
-import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
 import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
@@ -75,9 +71,11 @@ public record BandSaving(double share, double nanos) {
     return BandAnalysis.of(join)
         .filter(unused -> isReadable)
         .flatMap(band -> {
-          double rows = roughRows(Joins.streamed(join));
+          double rows = RoughSize.of(Joins.streamed(join)).rows();
           double searched =
-              join instanceof BroadcastHashJoinExec ? rowsOfAKey(buffered) : roughRows(buffered);
+              join instanceof BroadcastHashJoinExec
+                  ? rowsOfAKey(buffered)
+                  : RoughSize.of(buffered).rows();
           return of(join, band, rows, rows * searched, Optional::empty);
         });
   }
@@ -126,24 +124,6 @@ public record BandSaving(double share, double nanos) {
         pairs += size * size;
       }
     }
-    return pairs / Math.max(1, roughRows(broadcast));
-  }
-
-  /** The rows of the plan's largest input. */
-  private static double roughRows(SparkPlan plan) {
-    if (plan.children().nonEmpty()) {
-      return Plans.children(plan).stream().mapToDouble(BandSaving::roughRows).max().orElse(0);
-    }
-    Optional<Statistics> totals =
-        plan instanceof QueryStageExec stage
-            ? optional(stage.computeStats())
-            : optional(plan.logicalLink()).map(link -> link.collectLeaves().head().stats());
-    return totals
-        .map(known ->
-            optional(known.rowCount())
-                .map(Number::doubleValue)
-                .orElse(
-                    known.sizeInBytes().doubleValue() / Math.max(1, plan.schema().defaultSize())))
-        .orElse(0.0);
+    return pairs / Math.max(1, RoughSize.of(broadcast).rows());
   }
 }

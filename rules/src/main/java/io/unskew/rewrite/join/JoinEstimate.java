@@ -47,7 +47,8 @@ record JoinEstimate(Estimate estimate, double[] pairs, Optional<BandSaving> savi
     IntToDoubleFunction own =
         p ->
             (left.rows()[p] + right.rows()[p]) * OperatorCosts.JOIN_INPUT
-                + pairs[p] * OperatorCosts.JOIN_PAIR
+                + pairs[p]
+                    * (saving.isPresent() ? OperatorCosts.BAND_PAIR : OperatorCosts.JOIN_PAIR)
                 + Math.min(
                     ofKeys[p] * OperatorCosts.JOIN_PAIR,
                     (left.rows()[p] + right.rows()[p]) * searchNanos)

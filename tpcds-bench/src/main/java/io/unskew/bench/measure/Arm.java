@@ -14,6 +14,8 @@ public enum Arm {
   TUNED,
   /** The case's hand-written version, on Spark's defaults. */
   HAND,
+  /** Apache DataFusion Comet, which runs operators natively and ignores skew. */
+  COMET,
   /** The extension, with its defaults. */
   UNSKEW,
   /** Spark's defaults on tables with no skew: the time to aim for. */

@@ -99,16 +99,16 @@ public final class CaseRunner {
       compareOnSmallCopy();
     }
     for (int round = 0; position == 0 && round < 2; round++) {
-      eachArm("warming the JVM", 0, entrant -> time(entrant, tables.small()));
+      eachArm("warming the JVM", 0, entrant -> time(entrant, tables.small(), method));
     }
     for (int round = 0; round < method.warmUps(); round++) {
-      eachArm("warming up", 0, entrant -> time(entrant, tables));
+      eachArm("warming up", 0, entrant -> time(entrant, tables, method));
     }
     for (int round = 0; round < method.repeats(); round++) {
       eachArm(
           "timing " + (round + 1) + "/" + method.repeats(),
           position + round,
-          entrant -> entrant.runs.add(time(entrant, tables)));
+          entrant -> entrant.runs.add(time(entrant, tables, method)));
     }
     if (method.check() == Method.Check.FULL && tables.small().size() < tables.size()) {
       Comparison full = new Comparison();
@@ -150,10 +150,13 @@ public final class CaseRunner {
     }
   }
 
-  private Run time(Entrant entrant, Tables data)
+  private Run time(Entrant entrant, Tables data, Method method)
       throws InterruptedException, TimeoutException, IOException {
     Job job = prepare(entrant, data, Map.of());
-    Run run = Run.time(SparkSession.active(), job::run);
+    Run run =
+        Run.time(
+            SparkSession.active(),
+            method.timesFirstRuns() ? () -> Digest.of(job.answer()) : job::run);
     return new Run(run.trace(), run.plan(), job.files());
   }
 

@@ -7,8 +7,13 @@ import java.util.Locale;
  * How each case is measured.
  *
  * @param warmUps untimed rounds on the full tables, after the one on the small copy
+ * @param timesFirstRuns whether each run is the first query of a new session, and hashes its rows
  */
-public record Method(List<Arm> arms, int repeats, int warmUps, Check check) {
+public record Method(
+    List<Arm> arms, int repeats, int warmUps, Check check, boolean timesFirstRuns) {
+  /** One warm run with the extension and one without. */
+  public static final Method BEFORE_AND_AFTER =
+      new Method(List.of(Arm.STOCK, Arm.UNSKEW), 1, 0, Check.FULL, false);
 
   /** Which tables the answers are compared on. */
   public enum Check {

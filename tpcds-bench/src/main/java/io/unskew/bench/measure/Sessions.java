@@ -6,6 +6,7 @@ import io.unskew.bench.suite.Stretch;
 import java.io.File;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkConf;
@@ -14,10 +15,15 @@ import org.apache.spark.scheduler.local.LocalSchedulerBackend;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** One SparkContext with two sessions on it: one with the extension and one without. */
+/**
+ * One SparkContext with a plain session on it, one with the extension, and one with Comet if that
+ * is an arm.
+ */
 public final class Sessions implements AutoCloseable {
   private final SparkSession plain;
   private final SparkSession extended;
+  private final @Nullable SparkSession comet;
+  private final boolean startsCold;
   private final File warehouse =
       new File(FileUtils.getTempDirectory(), "unskew-warehouse-" + UUID.randomUUID());
   private @Nullable PySpark python;
@@ -27,23 +33,33 @@ public final class Sessions implements AutoCloseable {
    *
    * @param slots how many slots a local Spark plans for; a cluster plans for those it has
    */
-  public Sessions(int slots, Map<String, String> settings) {
+  public Sessions(int slots, Map<String, String> settings, Method method) {
+    startsCold = method.timesFirstRuns();
     SparkConf conf = new SparkConf();
     settings.forEach(conf::set);
     conf.setIfMissing("spark.master", "local[*]")
         .setIfMissing("spark.app.name", "Unskew benchmark")
         // The benchmark drops and creates tables by name, so it must never see a real metastore.
         .set("spark.sql.catalogImplementation", "in-memory")
-        // Both sessions share generated classes, which outlast the warm-up.
-        .setIfMissing("spark.sql.artifact.isolation.enabled", "false")
+        // Without isolation all sessions share generated classes, which outlast the warm-up.
+        .setIfMissing("spark.sql.artifact.isolation.enabled", Boolean.toString(startsCold))
         .setIfMissing("spark.sql.codegen.cache.maxEntries", "1000");
     if (conf.get("spark.master").matches("local(\\[.*)?")) {
       conf.set("spark.default.parallelism", Integer.toString(slots))
           .setIfMissing("spark.sql.warehouse.dir", warehouse.toURI().toString())
           .setIfMissing("spark.ui.enabled", "false");
     }
+    boolean hasComet = method.arms().contains(Arm.COMET);
+    if (hasComet) {
+      Comet.configure(conf);
+    }
     plain = create(SparkSession.builder().config(conf));
+    comet =
+        hasComet
+            ? create(SparkSession.builder().config(conf).withExtensions(Comet.extension()))
+            : null;
     extended = create(SparkSession.builder().config(conf).withExtensions(new UnskewExtensions()));
+    Stretch.register(plain);
     if (hasUnskew(plain)) {
       close();
       throw new BadInputException(
@@ -58,9 +74,7 @@ public final class Sessions implements AutoCloseable {
   private static SparkSession create(SparkSession.Builder builder) {
     SparkSession.clearActiveSession();
     SparkSession.clearDefaultSession();
-    SparkSession spark = builder.getOrCreate();
-    Stretch.register(spark);
-    return spark;
+    return builder.getOrCreate();
   }
 
   private static boolean hasUnskew(SparkSession spark) {
@@ -73,7 +87,10 @@ public final class Sessions implements AutoCloseable {
 
   /** The arm's session, made the active one, with no settings left over from an earlier case. */
   public SparkSession reset(Arm arm) {
-    SparkSession spark = arm == Arm.UNSKEW ? extended : plain;
+    SparkSession warm =
+        arm == Arm.UNSKEW ? extended : arm == Arm.COMET ? Objects.requireNonNull(comet) : plain;
+    SparkSession spark = startsCold ? warm.newSession() : warm;
+    Stretch.register(spark);
     SparkSession.setActiveSession(spark);
     spark.sql("RESET");
     spark.catalog().clearCache();

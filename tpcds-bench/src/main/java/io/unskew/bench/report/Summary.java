@@ -1,5 +1,6 @@
 package io.unskew.bench.report;
 
+import static io.unskew.bench.measure.Arm.COMET;
 import static io.unskew.bench.measure.Arm.EVEN;
 import static io.unskew.bench.measure.Arm.HAND;
 import static io.unskew.bench.measure.Arm.STOCK;
@@ -39,7 +40,7 @@ final class Summary {
       List.of(
           SPEED_UP,
           speedUp("over tuned, hand", TUNED, HAND),
-          speedUp("over best other", STOCK, TUNED, HAND),
+          speedUp("over best other", STOCK, TUNED, HAND, COMET),
           WALL_SPEED_UP,
           new Ratio("work/stock", ArmResult::workMillis, List.of(UNSKEW), List.of(STOCK)),
           new Ratio("time/even", ArmResult::projectedMillis, List.of(UNSKEW), List.of(EVEN)));

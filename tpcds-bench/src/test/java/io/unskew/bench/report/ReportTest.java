@@ -87,7 +87,7 @@ class ReportTest {
     Platform platform = new Platform("4", "17", MARKUP, 2, 64, 1);
     String page =
         HtmlReport.render(
-            new Method(List.of(Arm.values()), 1, 0, Method.Check.FULL),
+            new Method(List.of(Arm.values()), 1, 0, Method.Check.FULL, false),
             List.of(new Section(MARKUP, platform, List.of(result(MARKUP, 2, 2, 1)))));
 
     assertThat(page)
