@@ -11,6 +11,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Skew;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import java.util.List;
 import org.apache.spark.sql.Encoder;
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Aggregations whose input is already partitioned on a hot key. */
+@ManyCases
 class AggregateTest {
   private static final String BY_KEY = "(SELECT /*+ REPARTITION(k) */ * FROM facts)";
   private static final String JOINED = "(SELECT f.*, name, w FROM facts f JOIN dims USING (k))";

@@ -9,6 +9,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.DataSketches;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.api.java.function.MapGroupsFunction;
@@ -19,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Aggregates whose state grows with the group. */
+@ManyCases
 class HeavyAggregateTest {
   /** Also a group with one row, and one with only NULLs. */
   private static final String INPUT =

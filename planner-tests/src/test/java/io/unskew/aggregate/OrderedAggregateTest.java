@@ -2,11 +2,13 @@ package io.unskew.aggregate;
 
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Aggregates that depend on an order which the query gives the rows. */
+@ManyCases
 class OrderedAggregateTest {
   private static final String SORTED = "(SELECT * FROM facts DISTRIBUTE BY k SORT BY f, id)";
 

@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Percentiles, modes, sets and lists whose values are kept in arrays. */
+@ManyCases
 class UnboxedValuesTest {
   @ParameterizedTest
   @ValueSource(
@@ -64,5 +66,19 @@ class UnboxedValuesTest {
             .with("spark.unskew.force", false)
             .isRewritten(Technique.UNBOXED_VALUES);
     assertThat(comparison.plan()).contains("ManyGroups");
+  }
+
+  @Test
+  void leavesASubqueryToSpark() {
+    Comparison.of(
+            "SELECT k, percentile(v - (SELECT max(w) FROM dims), 0.5), median(t) FROM facts GROUP BY k")
+        .isRewritten();
+  }
+
+  @Test
+  void sharesNoSortedListWithAnAggregateThatShowsItsOrder() {
+    Comparison.of(
+            "WITH g AS (SELECT k, collect_list(v) AS l FROM facts GROUP BY k) SELECT k, size(l), NULL FROM g UNION ALL SELECT k, 0, l FROM g")
+        .isRewritten(Technique.UNBOXED_VALUES);
   }
 }

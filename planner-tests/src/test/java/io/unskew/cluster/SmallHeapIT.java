@@ -5,27 +5,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Decision;
 import io.unskew.report.DecisionLog;
 import io.unskew.testing.Cluster;
-import io.unskew.testing.Effort;
+import io.unskew.testing.LongSuite;
 import java.io.IOException;
 import java.util.Map;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Each rewrite finishes with a hot key of three times an executor's heap. */
-@EnabledIf("isWanted")
+@LongSuite
 class SmallHeapIT {
   private static final int ROW_BYTES = 16_000;
   private static final long ROWS = 3L * Cluster.EXECUTOR_MEGABYTES * (1 << 20) / ROW_BYTES;
   private static Cluster cluster;
-
-  static boolean isWanted() {
-    return Effort.chosen() != Effort.QUICK;
-  }
 
   @BeforeAll
   static void start() throws IOException {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -28,6 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Costly functions of a shuffle's few bytes, with default settings on 64 slots. */
+@ManyCases
 class AfterShuffleTest {
   private static final String EVENTS =
       "(SELECT id, IF(id % 5 < 3, 42, id % 997) AS k FROM range(0, 60000, 1, 8))";

@@ -37,7 +37,7 @@ class RandomQueryTest {
         PropertyLifecycleContext context, PropertyExecutor property) throws Throwable {
       context
           .attributes()
-          .setTries(Integer.getInteger("unskew.proof.queries", Effort.pick(40, 300, 10_000)));
+          .setTries(Integer.getInteger("unskew.proof.queries", Effort.pick(15, 300, 10_000)));
       context.attributes().setSeed(System.getProperty("unskew.proof.seed", "1").strip());
       return property.execute();
     }

@@ -4,22 +4,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.unskew.decision.Decision;
 import io.unskew.decision.Technique;
-import io.unskew.rule.TakeShortcuts;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
-import io.unskew.testing.TestTables;
 import io.unskew.testing.Trial;
+import io.unskew.testing.Unsplit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.execution.ColumnarRule;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.junit.jupiter.api.BeforeAll;
+import org.apache.spark.sql.api.java.UDF2;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -28,12 +29,15 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Joins on a band, an interval or an inequality, under each of Spark's operators. */
+@ManyCases
 class BandJoinTest {
   /** Key 7 has enough rows for an index. */
   private static final String A = "(SELECT id, k, t, v, d, m, s, ts FROM facts WHERE id % 5 > 0)";
 
   private static final String B =
       "(SELECT id, k, t, v, d, m, s, ts, IF(t = 3, NULL, v + t) AS stop FROM facts WHERE id % 7 > 0)";
+
+  private static final AtomicLong CALLS = new AtomicLong();
 
   private static final String BAND = "b.v BETWEEN a.v - 2 AND a.v + 1";
 
@@ -44,21 +48,7 @@ class BandJoinTest {
         : "SELECT %s * FROM %s a %s JOIN %s b ON %s".formatted(hint, A, type, B, on);
   }
 
-  /** Takes shortcuts but splits nothing, so every row must stand where Spark has it. */
-  private static final SparkSession UNSPLIT =
-      Sessions.withExtensions(hooks ->
-          hooks.injectColumnar(session ->
-              new ColumnarRule() {
-                @Override
-                public Rule<SparkPlan> postColumnarTransitions() {
-                  return new TakeShortcuts(session);
-                }
-              }));
-
-  @BeforeAll
-  static void createTables() {
-    TestTables.create(UNSPLIT);
-  }
+  private static final SparkSession UNSPLIT = Unsplit.SESSION;
 
   private static void assertSameOrder(String sql) {
     Function<SparkSession, Dataset<Row>> placed =
@@ -218,5 +208,53 @@ class BandJoinTest {
     Comparison comparison =
         Comparison.of(sql.formatted(key, width)).with("spark.unskew.force", false).compare();
     assertThat(comparison.plan()).contains("SortMergeJoin").doesNotContain("BandJoin");
+  }
+
+  @Test
+  void leavesAColumnLateForTheJoinsThatFollow() {
+    assertSameOrder(
+        "SELECT /*+ BROADCAST(b, c) */ x FROM (SELECT k, v, t, 1 / (t - 10) AS x FROM facts) a JOIN %s b ON a.k = b.k AND %s JOIN (SELECT id %% 10 AS t FROM range(10)) c ON a.t = c.t"
+            .formatted(B, BAND));
+  }
+
+  @Test
+  void callsAUsersFunctionNoMoreOftenThanSpark() {
+    UDF2<Long, Long, Boolean> counted = (a, b) -> CALLS.incrementAndGet() > 0 && (a + b) % 3 == 0;
+    List<Long> calls = new ArrayList<>();
+    for (SparkSession session : List.of(Sessions.plain(), UNSPLIT)) {
+      session.udf().register("counted", counted, DataTypes.BooleanType);
+      CALLS.set(0);
+      Trial trial =
+          Trial.run(
+              session,
+              Map.of(),
+              join("", "SEMI", "a.k = b.k AND " + BAND + " AND counted(a.id, b.id)"));
+      assertThat(trial.plan().contains("BandJoin")).isEqualTo(session == UNSPLIT);
+      calls.add(CALLS.get());
+    }
+    assertThat(calls.get(1)).isPositive().isEqualTo(calls.get(0));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"/*+ MERGE(b) */, a.k = b.k AND", "/*+ SHUFFLE_REPLICATE_NL(b) */, ''"})
+  void freesItsMemoryAfterEachPartitionOfATask(String hint, String keys) {
+    String sql =
+        "SELECT %s a.id FROM (SELECT id, id %% 2 AS k FROM range(0, 40, 1, 2)) a JOIN (SELECT id, id %% 4 AS k FROM range(0, 20000, 1, 2)) b ON %s b.id BETWEEN a.id AND a.id + 2";
+    Dataset<Row> joined =
+        Sessions.with(UNSPLIT, Map.of(), () -> UNSPLIT.sql(sql.formatted(hint, keys)));
+    List<Long> held =
+        joined
+            .queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .mapPartitions(rows -> {
+              rows.forEachRemaining(row -> {});
+              return List.of(
+                      TaskContext.get().taskMemoryManager().getMemoryConsumptionForThisTask())
+                  .iterator();
+            })
+            .collect();
+    assertThat(joined.queryExecution().executedPlan().toString()).contains("BandJoin");
+    assertThat(held).containsOnly(0L);
   }
 }

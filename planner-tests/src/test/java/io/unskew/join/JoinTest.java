@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Joins of every type and shape. */
+@ManyCases
 class JoinTest {
   private static final AtomicLong CALLS = new AtomicLong();
   private static final String FACTS = "(SELECT k, v AS x, s FROM facts)";
@@ -107,7 +109,7 @@ class JoinTest {
   @ParameterizedTest
   @CsvSource({"'', SortMergeJoin", "/*+ SHUFFLE_HASH(r) */, ShuffledHashJoin"})
   void searchesTheWholeOtherSideInSparksOwnWayForAnEarlyExit(String hint, String method) {
-    String sql = join("ANTI", FACTS, FACTS, "l.k <=> r.k AND l.x > r.x + 60");
+    String sql = join("ANTI", FACTS, FACTS, "l.k <=> r.k AND l.x + r.x > 120");
     String plan =
         Comparison.of(sql.replaceFirst("SELECT", "SELECT " + hint))
             .isRewritten(REPLICATED_SIDE)

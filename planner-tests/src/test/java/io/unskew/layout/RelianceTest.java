@@ -15,6 +15,7 @@ import io.unskew.decision.Decision;
 import io.unskew.decision.Technique;
 import io.unskew.report.DecisionLog;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import io.unskew.testing.Trial;
 import java.nio.file.Path;
@@ -41,6 +42,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What jobs rely on besides the rows themselves. */
+@ManyCases
 class RelianceTest {
 
   private static final String PERCENTILE =

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import java.nio.file.Path;
 import java.util.Iterator;
@@ -27,6 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Work that is done in pieces, for a consumer that must get Spark's own partitions. */
+@ManyCases
 class RestoredLayoutTest {
   private static final String WINDOW =
       "SELECT k, id, f, lag(v) OVER (PARTITION BY k ORDER BY f, id) AS w FROM facts";

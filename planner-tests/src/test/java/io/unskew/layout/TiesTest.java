@@ -5,6 +5,7 @@ import static org.apache.spark.sql.functions.col;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import java.util.List;
 import java.util.stream.Stream;
@@ -17,6 +18,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plain Spark reads blocks in map order when it runs locally, so it shows how ties must fall. */
+@ManyCases
 class TiesTest {
   private static final String ROWS =
       "SELECT id, nvl(k, 9) AS k, k AS kn, k2, nvl(t, 10) AS t, t AS tn, v, f, s FROM facts";

@@ -16,6 +16,7 @@ import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkFirehoseListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
@@ -234,6 +235,11 @@ class ReportTest {
     session.sql("SELECT * FROM facts").localCheckpoint().createOrReplaceTempView("facts");
     session.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
     session.sql(sql).collectAsList();
-    assertThat(onlyRow().getList(onlyRow().fieldIndex("key_columns"))).containsExactly(key);
+    assertThat(
+            session
+                .sql("SELECT DISTINCT explode(key_columns) FROM unskew_report()")
+                .as(Encoders.STRING())
+                .collectAsList())
+        .containsExactly(key);
   }
 }

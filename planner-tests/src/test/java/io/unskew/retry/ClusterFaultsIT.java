@@ -10,6 +10,7 @@ import io.unskew.retry.FaultInjector.Fault;
 import io.unskew.testing.Cluster;
 import io.unskew.testing.Effort;
 import io.unskew.testing.Eventually;
+import io.unskew.testing.LongSuite;
 import io.unskew.testing.Tally;
 import io.unskew.testing.TestTables;
 import io.unskew.testing.Trial;
@@ -41,6 +42,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Injects each kind of fault into each stage of each rewrite, on real executor processes. */
 @Timeout(3600)
+@LongSuite
 class ClusterFaultsIT {
   private static final Map<String, String> QUERIES =
       new TreeMap<>(

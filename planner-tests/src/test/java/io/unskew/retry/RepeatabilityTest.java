@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Rows and values that a retried task could change. */
+@ManyCases
 class RepeatabilityTest {
   /** Stands for the order in which blocks arrive, which on a cluster differs from task to task. */
   public static final class Arrival extends Aggregator<Long, Long, Long> {

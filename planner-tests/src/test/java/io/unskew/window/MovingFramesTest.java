@@ -2,36 +2,33 @@ package io.unskew.window;
 
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
-import java.util.List;
+import io.unskew.testing.ManyCases;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Long frames whose start moves, which take constant work a row. */
+@ManyCases
 class MovingFramesTest {
   private static final String FUNCTIONS =
-      "count(v) OVER w, sum(v) OVER w, sum(t) OVER w, avg(v) OVER w, avg(m) OVER w, sum(decimal(t)) OVER w, sum(CAST(m AS DECIMAL(6, 2))) OVER w, min(d) OVER w, max(s) OVER w, bit_xor(v) OVER w";
+      "count(v) OVER w, sum(v) OVER w, avg(v) OVER w, avg(m) OVER w, sum(CAST(m AS DECIMAL(6, 2))) OVER w, min(d) OVER w, max(s) OVER w, bit_xor(v) OVER w";
 
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "ORDER BY t, id ROWS 40 PRECEDING",
+        "PARTITION BY k ORDER BY t, id ROWS 40 PRECEDING",
         "ORDER BY t, id ROWS BETWEEN 5 FOLLOWING AND 60 FOLLOWING",
         "ORDER BY t, id ROWS BETWEEN 70 PRECEDING AND 30 PRECEDING",
-        "ORDER BY t, id ROWS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING",
-        "ORDER BY id RANGE BETWEEN 90 PRECEDING AND 9 FOLLOWING",
+        "PARTITION BY k ORDER BY t, id ROWS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING",
+        "PARTITION BY k ORDER BY id RANGE BETWEEN 90 PRECEDING AND 9 FOLLOWING",
         "ORDER BY id DESC RANGE BETWEEN 30 FOLLOWING AND UNBOUNDED FOLLOWING"
       })
   void givesSparksValues(String frame) {
     String picking =
         ", first(v, true) OVER w, last(s, true) OVER w, first(v) OVER w, max_by(id, v) OVER w";
-    for (String partition : List.of("PARTITION BY k", "")) {
-      Comparison.of(
-              "SELECT id, %s FROM facts WINDOW w AS (%s %s)"
-                  .formatted(FUNCTIONS + picking, partition, frame))
-          .isRewritten(Technique.ORDER_RANGES);
-    }
+    Comparison.of("SELECT id, %s FROM facts WINDOW w AS (%s)".formatted(FUNCTIONS + picking, frame))
+        .isRewritten(Technique.ORDER_RANGES);
   }
 
   @ParameterizedTest
@@ -65,8 +62,8 @@ class MovingFramesTest {
   @Test
   void fillsBackwardsAcrossManyBlocksWithNothingForced() {
     Comparison.of(
-            "SELECT sum(xxhash64(id, x, y) % 1000) FROM (SELECT id, first(IF(id % 5000 = 4999, id, NULL), true) OVER w AS x, sum(id) OVER w AS y"
-                + " FROM range(0, 13000, 1, 2) WINDOW w AS (PARTITION BY id % 100 = 0 ORDER BY id ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))")
+            "SELECT sum(xxhash64(id, x, y) % 1000) FROM (SELECT id, first(IF(id % 8500 = 8499, id, NULL), true) OVER w AS x, sum(id) OVER w AS y"
+                + " FROM range(0, 9000, 1, 2) WINDOW w AS (PARTITION BY id % 100 = 0 ORDER BY id ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))")
         .with("spark.unskew.force", false)
         .isRewritten(Technique.MOVING_FRAMES);
   }

@@ -1,6 +1,7 @@
 package io.unskew.window;
 
 import io.unskew.testing.Comparison;
+import io.unskew.testing.Tries;
 import java.util.List;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
@@ -8,10 +9,13 @@ import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import net.jqwik.api.lifecycle.AddLifecycleHook;
 
 /** Random window specifications against plain Spark, with ranges as small as one row. */
 class RandomWindowTest {
-  @Property(tries = 30, seed = "20270102")
+
+  @Property(seed = "20270102")
+  @AddLifecycleHook(Tries.class)
   void givesSparksAnswer(@ForAll("queries") String sql, @ForAll("splits") int splits) {
     Comparison.of(sql).with("spark.unskew.forcedSplits", splits).isRewritten();
   }

@@ -7,6 +7,7 @@ import io.unskew.decision.Reason;
 import io.unskew.decision.Technique;
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Jobs;
+import io.unskew.testing.ManyCases;
 import io.unskew.testing.Sessions;
 import io.unskew.testing.WrittenFiles;
 import java.nio.file.Path;
@@ -19,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A hot value in an ORDER BY, which a shuffle by range leaves in one partition. */
+@ManyCases
 class OrderByTest {
   @ParameterizedTest
   @ValueSource(

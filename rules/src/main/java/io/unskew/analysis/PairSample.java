@@ -89,9 +89,10 @@ public record PairSample(Side streamed, Side buffered) {
       int pair = 0;
       for (Optional<Object> limit : valuesOf(streamed, bound::limitOf)) {
         for (Optional<Object> key : keys) {
-          if (key.isEmpty() || limit.isEmpty()
-              ? !bound.passesNull()
-              : !bound.passes(order.compare(key.get(), limit.get()))) {
+          boolean isKnown = key.isPresent() && limit.isPresent();
+          if (isKnown
+              ? !bound.passes(order.compare(key.get(), limit.get()))
+              : !bound.passesNull()) {
             outside.set(pair);
           }
           pair++;

@@ -35,7 +35,8 @@ public final class UnskewExec extends PlanNode {
    * @param tasks taken from the children, of which the hot branch is the last; none if the only
    *     child has exactly the rows of the original, in their tasks and their order
    * @param isRestored whether the tasks are Spark's own partitions
-   * @param showsPieces whether a user's code sees the partitions
+   * @param differsFromTwin whether a stage with Spark's own plan must not reuse this one, as when a
+   *     user's code sees the pieces
    * @param onRun called when the hot branch starts
    */
   public record Spec(
@@ -43,7 +44,7 @@ public final class UnskewExec extends PlanNode {
       List<PieceRDD.Source> tasks,
       List<SortOrder> ordering,
       boolean isRestored,
-      boolean showsPieces,
+      boolean differsFromTwin,
       Decision decision,
       Runnable onRun) {}
 
@@ -66,11 +67,13 @@ public final class UnskewExec extends PlanNode {
   public static SparkPlan exactly(
       SparkPlan original,
       List<SortOrder> ordering,
+      boolean differsFromTwin,
       Decision decision,
       Runnable onRun,
       SparkPlan plan) {
     return new UnskewExec(
-        new Spec(original, List.of(), ordering, true, false, decision, onRun), List.of(plan));
+        new Spec(original, List.of(), ordering, true, differsFromTwin, decision, onRun),
+        List.of(plan));
   }
 
   /** Whether even the order of the rows is that of the original. */
@@ -133,10 +136,9 @@ public final class UnskewExec extends PlanNode {
         seq(List.copyOf(figures.values())));
   }
 
-  /** Twin stages hold the same rows, but a user's code can tell a split one from a whole one. */
   @Override
   public SparkPlan doCanonicalize() {
-    return spec.showsPieces()
+    return spec.differsFromTwin()
         ? new CanonicalSplit(original().canonicalized())
         : original().canonicalized();
   }

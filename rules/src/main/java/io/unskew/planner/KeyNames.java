@@ -15,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.KnownFloatingPointNormalized;
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 
 /** A shuffle's keys as the query wrote them, without what Spark has wrapped around them. */
 final class KeyNames {
@@ -59,6 +60,7 @@ final class KeyNames {
             .filter(alias -> alias.exprId().equals(column.exprId()))
             .map(Alias::child)
             .filter(definition -> !definition.references().contains(column)),
-        Plans.children(node).stream().flatMap(child -> definitions(column, child)));
+        (node instanceof QueryStageExec stage ? List.of(stage.plan()) : Plans.children(node))
+            .stream().flatMap(child -> definitions(column, child)));
   }
 }

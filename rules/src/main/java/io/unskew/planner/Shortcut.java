@@ -18,6 +18,7 @@ import io.unskew.rewrite.window.MovingFrames;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
@@ -36,8 +37,18 @@ sealed interface Shortcut {
    */
   Optional<Decision> weigh();
 
-  /** Empty if this copy of the operator must stay. */
-  Optional<SparkPlan> build(Optional<NearestMatches> nearest);
+  /**
+   * Empty if this copy of the operator must stay.
+   *
+   * @param replace puts its second argument in place of its first, which is one of Spark's
+   *     operators
+   */
+  Optional<SparkPlan> build(Optional<NearestMatches> nearest, BinaryOperator<SparkPlan> replace);
+
+  /** Whether its rows serve only their own consumer, and not the twin of its stage. */
+  default boolean differsFromTwin() {
+    return false;
+  }
 
   static Optional<Shortcut> of(SparkPlan node) {
     if (node instanceof WindowExec window) {
@@ -94,8 +105,9 @@ sealed interface Shortcut {
     }
 
     @Override
-    public Optional<SparkPlan> build(Optional<NearestMatches> nearest) {
-      return Optional.of(MovingFrame.evaluatedIn(window, frames));
+    public Optional<SparkPlan> build(
+        Optional<NearestMatches> nearest, BinaryOperator<SparkPlan> replace) {
+      return Optional.of(replace.apply(window, MovingFrame.evaluatedIn(window, frames)));
     }
   }
 
@@ -126,8 +138,9 @@ sealed interface Shortcut {
     }
 
     @Override
-    public Optional<SparkPlan> build(Optional<NearestMatches> nearest) {
-      return LateColumns.bandJoin(join, nearest);
+    public Optional<SparkPlan> build(
+        Optional<NearestMatches> nearest, BinaryOperator<SparkPlan> replace) {
+      return LateColumns.bandJoin(join, nearest, replace);
     }
   }
 
@@ -145,8 +158,15 @@ sealed interface Shortcut {
     }
 
     @Override
-    public Optional<SparkPlan> build(Optional<NearestMatches> nearest) {
-      return Optional.of(UnboxValues.apply(aggregate));
+    public Optional<SparkPlan> build(
+        Optional<NearestMatches> nearest, BinaryOperator<SparkPlan> replace) {
+      return Optional.of(replace.apply(aggregate, UnboxValues.apply(aggregate)));
+    }
+
+    /** The buffer of a list comes out sorted. */
+    @Override
+    public boolean differsFromTwin() {
+      return true;
     }
   }
 }

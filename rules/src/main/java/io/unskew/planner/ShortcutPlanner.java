@@ -60,15 +60,19 @@ public final class ShortcutPlanner {
       return node;
     }
     Optional<SparkPlan> faster =
-        shortcut.build(nearest.getOrDefault(shortcut.identity(), Optional.empty()));
+        shortcut.build(
+            nearest.getOrDefault(shortcut.identity(), Optional.empty()),
+            (own, plan) ->
+                UnskewExec.exactly(
+                    own,
+                    RowOrder.of(own),
+                    shortcut.differsFromTwin(),
+                    decision,
+                    () -> log.markApplied(decision),
+                    plan));
     if (faster.isPresent() && recorded.add(shortcut.identity())) {
       log.addInsteadOfIdle(decision);
     }
-    return faster
-        .filter(unused -> decision.refusal().isEmpty())
-        .map(plan ->
-            UnskewExec.exactly(
-                original, RowOrder.of(original), decision, () -> log.markApplied(decision), plan))
-        .orElse(node);
+    return faster.filter(unused -> decision.refusal().isEmpty()).orElse(node);
   }
 }

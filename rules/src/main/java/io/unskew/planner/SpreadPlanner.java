@@ -222,6 +222,7 @@ public final class SpreadPlanner {
                         UnskewExec.exactly(
                             top,
                             RowOrder.of(top),
+                            false,
                             decision,
                             () -> log.markApplied(decision),
                             build(run, pieces))));

@@ -91,6 +91,7 @@ final class BandJoin extends RowIterator {
         return true;
       } else if (row == null) {
         memory.releaseAll();
+        buffered.close();
         return false;
       }
       matcher.open(row, buffered.rowsFor(row), testsExistence());

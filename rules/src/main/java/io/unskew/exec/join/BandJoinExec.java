@@ -7,7 +7,6 @@ import io.unskew.compat.Joins;
 import io.unskew.compat.PlanNode;
 import io.unskew.compat.Plans;
 import io.unskew.compat.Scala;
-import io.unskew.compat.SpillableRows;
 import io.unskew.exec.PieceFunction;
 import io.unskew.exec.PieceRDD;
 import java.util.List;
@@ -29,7 +28,6 @@ import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
-import scala.collection.Iterator;
 
 /**
  * Stands in for any of Spark's join operators, and compares only the pairs within a {@link Band}.
@@ -71,7 +69,11 @@ public final class BandJoinExec extends PlanNode {
         bound(list(streamsLeft ? join.rightKeys() : join.leftKeys()), spec.buffered());
     RDD<InternalRow> rows;
     if (join instanceof SortMergeJoinExec) {
-      rows = PieceRDD.zip(streamed, buffered.execute(), merged(spec, streamedKeys, bufferedKeys));
+      rows =
+          PieceRDD.zip(
+              streamed,
+              buffered.execute(),
+              merged(spec, streamedKeys, bufferedKeys, list(children())));
     } else if (join instanceof ShuffledHashJoinExec hashed) {
       rows =
           PieceRDD.zip(streamed, buffered.execute(), hashed(spec, streamedKeys, forTasks(hashed)));
@@ -111,12 +113,15 @@ public final class BandJoinExec extends PlanNode {
   }
 
   private static PieceRDD.Body merged(
-      BandJoin.Spec spec, List<Expression> streamedKeys, List<Expression> bufferedKeys) {
+      BandJoin.Spec spec,
+      List<Expression> streamedKeys,
+      List<Expression> bufferedKeys,
+      List<SparkPlan> inputs) {
     return (task, open) ->
         new BandJoin(
                 spec,
                 open.apply(0),
-                memory -> new SortedSide(open.apply(1), streamedKeys, bufferedKeys, memory))
+                memory -> new SortedSide(open.apply(1), streamedKeys, bufferedKeys, memory, inputs))
             .toScala();
   }
 
@@ -156,15 +161,8 @@ public final class BandJoinExec extends PlanNode {
     return new PieceRDD(
         List.of(left, right),
         tiles,
-        (task, open) -> {
-          SpillableRows all = new SpillableRows();
-          for (Iterator<InternalRow> rows = open.apply(1); rows.hasNext(); ) {
-            all.add(rows.next());
-          }
-          return new BandJoin(
-                  spec, open.apply(0), memory -> BufferedSide.of(new KeyRows(() -> all.from(0))))
-              .toScala();
-        });
+        (task, open) ->
+            new BandJoin(spec, open.apply(0), memory -> BufferedSide.of(open.apply(1))).toScala());
   }
 
   private static PieceFunction counted(SQLMetric count) {

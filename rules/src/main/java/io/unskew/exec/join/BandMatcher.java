@@ -29,6 +29,11 @@ final class BandMatcher {
   private int[] found = new int[16];
   private int foundCount;
   private int nextFound;
+
+  /** The rows before this position have failed the condition already. */
+  private int firstUntested;
+
+  private boolean areMatches;
   private int position;
   private int scansLeft;
 
@@ -46,6 +51,8 @@ final class BandMatcher {
     indexed = List.of();
     foundCount = 0;
     nextFound = 0;
+    firstUntested = 0;
+    areMatches = false;
     position = -1;
     if (ofKey == null) {
       return;
@@ -76,7 +83,7 @@ final class BandMatcher {
   @Nullable InternalRow next() {
     while (nextFound < foundCount) {
       position = found[nextFound++];
-      if (matches(position)) {
+      if (areMatches || (position >= firstUntested && matches(position))) {
         return indexed.get(position);
       }
     }
@@ -116,6 +123,7 @@ final class BandMatcher {
     for (int scanned = 0; scanned < indexed.size(); scanned++) {
       int match = matches(scanned) ? scanned : -1;
       if (match < 0) {
+        firstUntested = scanned + 1;
         leaf = index.previous(leaf, limits);
         if (leaf < 0) {
           return;
@@ -129,12 +137,14 @@ final class BandMatcher {
       if (match >= 0) {
         foundCount = 0;
         add(match);
+        areMatches = true;
         return;
       }
     }
   }
 
   private void findNearest(BandIndex index, @Nullable Object[] limits) {
+    areMatches = true;
     int values = 0;
     int latest = -1;
     for (int leaf = index.previous(index.end(), limits);

@@ -51,7 +51,7 @@ public record Bound(
   public Comparator<Object> order() {
     Comparator<Object> ascending =
         TypeUtils.getInterpretedOrdering(gap == null ? key.dataType() : DataTypes.DoubleType);
-    return isUpper ? ascending : Collections.reverseOrder(ascending::compare);
+    return isUpper ? ascending : Collections.reverseOrder(ascending);
   }
 
   /** {@code comparison} is of a key with a limit, in that order. */

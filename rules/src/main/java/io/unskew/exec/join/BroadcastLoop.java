@@ -94,7 +94,7 @@ record BroadcastLoop(BandJoin.Spec spec, Broadcast<InternalRow[]> rows) implemen
           UnsafeProjection unsafe = Exprs.projection(output, Exprs.nullable(columns));
           int start = (int) ((long) task * all.size() / tasks);
           return Scala.iterator(all.subList(start, (int) ((task + 1L) * all.size() / tasks)))
-              .map(unsafe::apply);
+              .map(unsafe);
         };
     return finish.over(
         reports.read(Collections.nCopies(tasks, Plans.reducers(0, 1, 0)), BlockOrder.ARRIVAL));

@@ -1,7 +1,9 @@
 package io.unskew.exec.join;
 
+import io.unskew.compat.SpillableRows;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
+import scala.collection.Iterator;
 
 /** Gives each streamed row the buffered rows of its key. */
 interface BufferedSide {
@@ -21,8 +23,31 @@ interface BufferedSide {
     return false;
   }
 
+  /** Frees its memory, since the task may go on to another partition. */
+  default void close() {}
+
   /** The rows of a join that has no keys. */
   static BufferedSide of(KeyRows all) {
     return streamed -> all;
+  }
+
+  /** The same, for rows that are read from a plan. */
+  static BufferedSide of(Iterator<InternalRow> rows) {
+    SpillableRows buffer = new SpillableRows();
+    while (rows.hasNext()) {
+      buffer.add(rows.next());
+    }
+    KeyRows all = new KeyRows(() -> buffer.from(0));
+    return new BufferedSide() {
+      @Override
+      public KeyRows rowsFor(InternalRow streamed) {
+        return all;
+      }
+
+      @Override
+      public void close() {
+        buffer.clear();
+      }
+    };
   }
 }

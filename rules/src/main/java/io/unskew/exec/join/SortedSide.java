@@ -9,6 +9,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
@@ -19,6 +20,7 @@ final class SortedSide implements BufferedSide {
   private final UnsafeProjection bufferedKey;
   private final Comparator<InternalRow> byKey;
   private final IndexMemory memory;
+  private final List<SparkPlan> inputs;
   private final SpillableRows buffer = new SpillableRows();
   private @Nullable KeyRows group;
   private UnsafeRow groupKey = new UnsafeRow(0);
@@ -31,7 +33,9 @@ final class SortedSide implements BufferedSide {
       Iterator<InternalRow> rows,
       List<Expression> streamedKeys,
       List<Expression> bufferedKeys,
-      IndexMemory memory) {
+      IndexMemory memory,
+      List<SparkPlan> inputs) {
+    this.inputs = inputs;
     this.rows = rows;
     this.streamedKey = Exprs.projection(streamedKeys, List.of());
     this.bufferedKey = Exprs.projection(bufferedKeys, List.of());
@@ -87,6 +91,15 @@ final class SortedSide implements BufferedSide {
   @Override
   public boolean isExhausted() {
     return group == null && hasEnded;
+  }
+
+  /** One side may have rows left, which its sort would hold until the task ends. */
+  @Override
+  public void close() {
+    hasEnded = true;
+    ahead = null;
+    buffer.clear();
+    inputs.forEach(SparkPlan::cleanupResources);
   }
 
   private boolean isOfGroup(UnsafeRow key) {

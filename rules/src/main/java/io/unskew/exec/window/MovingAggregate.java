@@ -126,6 +126,10 @@ final class MovingAggregate {
       result = aggregate.result();
       hasChanged = false;
     }
+    if (waiting != null && current == added) {
+      // The task may go on to another partition.
+      waiting.clear();
+    }
     return result;
   }
 

@@ -3,7 +3,7 @@ package io.unskew.exec.window;
 import io.unskew.compat.Scala;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.NoSuchElementException;
@@ -14,6 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
@@ -30,67 +31,68 @@ final class SortTies extends AbstractIterator<InternalRow> {
   private final Comparator<InternalRow> byFirst;
   private final Comparator<InternalRow> byRest;
   private final SortExec longRunSort;
-  private final List<InternalRow> run = new ArrayList<>();
+
+  /**
+   * Every run is copied to the same bytes, under the same row objects, which so stay in the cache.
+   */
+  private byte[] bytes = new byte[0];
+
+  private UnsafeRow[] run = new UnsafeRow[0];
+  private int filled;
+  private int size;
   private int position;
   private @Nullable Iterator<InternalRow> longRun;
-  private @Nullable UnsafeRow nextRunsFirst;
+
+  /** The input's own row, which is valid until the next is read. */
+  private @Nullable UnsafeRow ahead;
 
   SortTies(Iterator<InternalRow> rows, SortOrder first, SortExec longRunSort) {
     this.rows = rows;
     this.longRunSort = longRunSort;
     this.byFirst = RowOrdering.create(Scala.seq(List.of(first)), longRunSort.output());
     this.byRest = RowOrdering.create(longRunSort.sortOrder(), longRunSort.output());
-    this.nextRunsFirst = read();
+    this.ahead = read();
   }
 
   @Override
   public boolean hasNext() {
-    return position < run.size() || nextRunsFirst != null || (longRun != null && longRun.hasNext());
+    return position < size || ahead != null || (longRun != null && longRun.hasNext());
   }
 
   @Override
   public InternalRow next() {
-    if (longRun != null) {
-      if (longRun.hasNext()) {
-        return longRun.next();
-      }
-      longRun = null;
-    }
-    if (position < run.size()) {
-      return run.get(position++);
-    }
-    UnsafeRow first = nextRunsFirst;
-    if (first == null) {
+    if (longRun != null && longRun.hasNext()) {
+      return longRun.next();
+    } else if (position < size) {
+      return run[position++];
+    } else if (ahead == null) {
       throw new NoSuchElementException();
     }
-    nextRunsFirst = read();
-    if (!tiesWith(first)) {
-      return first;
-    }
-    sortRun(first);
+    sortRun();
     return next();
   }
 
-  private void sortRun(UnsafeRow first) {
-    run.clear();
+  private void sortRun() {
+    longRun = null;
+    filled = 0;
+    size = 0;
     position = 0;
-    run.add(first);
-    for (long bytes = 0; tiesWith(first) && bytes < MAX_RUN_BYTES; nextRunsFirst = read()) {
-      run.add(nextRunsFirst);
-      bytes += Objects.requireNonNull(nextRunsFirst).getSizeInBytes();
-    }
-    if (!tiesWith(first)) {
-      run.sort(byRest);
+    long runBytes = 0;
+    do {
+      runBytes += keep(Objects.requireNonNull(ahead));
+      ahead = read();
+    } while (runBytes < MAX_RUN_BYTES && continuesRun());
+    if (runBytes < MAX_RUN_BYTES || !continuesRun()) {
+      Arrays.sort(run, 0, size, byRest);
       return;
     }
     UnsafeExternalRowSorter sorter = longRunSort.createSorter();
     try {
-      for (InternalRow row : run) {
-        sorter.insertRow((UnsafeRow) row);
+      while (position < size) {
+        sorter.insertRow(run[position++]);
       }
-      run.clear();
-      for (; tiesWith(first); nextRunsFirst = read()) {
-        sorter.insertRow(nextRunsFirst);
+      for (; continuesRun(); ahead = read()) {
+        sorter.insertRow(ahead);
       }
       longRun = sorter.sort();
     } catch (IOException e) {
@@ -98,11 +100,30 @@ final class SortTies extends AbstractIterator<InternalRow> {
     }
   }
 
-  private boolean tiesWith(UnsafeRow first) {
-    return nextRunsFirst != null && byFirst.compare(first, nextRunsFirst) == 0;
+  /** Returns the size of the row. */
+  private int keep(UnsafeRow row) {
+    int length = row.getSizeInBytes();
+    if (length > bytes.length - filled) {
+      // The rows so far stay in the old array.
+      bytes = new byte[Math.max(length, Math.min(2 * bytes.length, MAX_RUN_BYTES))];
+      filled = 0;
+    }
+    if (size == run.length) {
+      run = Arrays.copyOf(run, 2 * size + 1);
+      Arrays.setAll(run, i -> i < size ? run[i] : new UnsafeRow(row.numFields()));
+    }
+    long offset = (long) Platform.BYTE_ARRAY_OFFSET + filled;
+    row.writeToMemory(bytes, offset);
+    run[size++].pointTo(bytes, offset, length);
+    filled += length;
+    return length;
+  }
+
+  private boolean continuesRun() {
+    return ahead != null && byFirst.compare(run[0], ahead) == 0;
   }
 
   private @Nullable UnsafeRow read() {
-    return rows.hasNext() ? ((UnsafeRow) rows.next()).copy() : null;
+    return rows.hasNext() ? (UnsafeRow) rows.next() : null;
   }
 }

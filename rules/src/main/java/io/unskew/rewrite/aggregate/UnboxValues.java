@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Collect;
@@ -87,7 +88,8 @@ public final class UnboxValues {
   private static Optional<AggregateFunction> unboxed(
       ObjectHashAggregateExec aggregate, AggregateExpression call) {
     AggregateFunction function = call.aggregateFunction();
-    if (!Settings.of(aggregate.conf()).isOn(Settings.AGGREGATE)) {
+    if (!Settings.of(aggregate.conf()).isOn(Settings.AGGREGATE)
+        || Plans.hasExpression(aggregate, PlanExpression.class::isInstance)) {
       return Optional.empty();
     } else if (function instanceof PercentileBase percentile
         && percentile.frequencyExpression() instanceof Literal weight
