@@ -1,5 +1,7 @@
 package io.unskew.window;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.unskew.testing.Comparison;
 import io.unskew.testing.Tries;
 import java.util.List;
@@ -17,7 +19,11 @@ class RandomWindowTest {
   @Property(seed = "20270102")
   @AddLifecycleHook(Tries.class)
   void givesSparksAnswer(@ForAll("queries") String sql, @ForAll("splits") int splits) {
-    Comparison.of(sql).with("spark.unskew.forcedSplits", splits).isRewritten();
+    Comparison comparison = Comparison.of(sql).with("spark.unskew.forcedSplits", splits).compare();
+    assertThat(comparison.decisions())
+        .anyMatch(made ->
+            (made.isApplied() && made.splits() > 0)
+                || made.explanation().contains("moves ties around NULLs"));
   }
 
   @Provide

@@ -3,7 +3,6 @@ package io.unskew.analysis;
 import static io.unskew.compat.Exprs.concat;
 import static io.unskew.compat.Scala.list;
 
-import io.unskew.compat.Exprs;
 import io.unskew.exec.join.Bound;
 import java.util.List;
 import java.util.Objects;
@@ -83,7 +82,9 @@ record Inequalities(AttributeSet streamed, AttributeSet buffered) {
 
   private static boolean isNullTest(Expression test, Bound bound) {
     return test instanceof IsNull isNull
-        && Exprs.indexOf(List.of(bound.key(), bound.limit()), isNull.child()) >= 0;
+        && Stream.of(bound.key(), bound.limit())
+            .flatMap(side -> Stream.of(side, side instanceof Cast cast ? cast.child() : side))
+            .anyMatch(isNull.child()::semanticEquals);
   }
 
   private static boolean areAlike(Bound one, Bound other) {
