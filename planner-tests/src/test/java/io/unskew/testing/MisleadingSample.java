@@ -26,13 +26,16 @@ public enum MisleadingSample implements Consumer<KeySampleExec> {
       case FIRST_TASK_ONLY -> {
         List<KeySample.Weighted> first = List.copyOf(rows.subList(0, rows.size() / 8));
         rows.clear();
-        first.forEach(row -> rows.add(new KeySample.Weighted(row.row(), 8 * row.weight())));
+        first.forEach(
+            row -> rows.add(new KeySample.Weighted(row.row(), row.mapIndex(), 8 * row.weight())));
       }
       case ALL_TIES -> {
         Map<Integer, SampledRow> firsts = new HashMap<>();
         rows.replaceAll(row ->
             new KeySample.Weighted(
-                firsts.computeIfAbsent(row.row().keyHash(), hash -> row.row()), row.weight()));
+                firsts.computeIfAbsent(row.row().keyHash(), hash -> row.row()),
+                row.mapIndex(),
+                row.weight()));
       }
       default -> {}
     }

@@ -83,6 +83,7 @@ public final class Sessions {
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.ui.enabled", "false")
         .config("spark.default.parallelism", "64")
+        .config("spark.unskew.slots", "64")
         .config("spark.buffer.pageSize", "1m")
         .config("spark.hadoop.fs.file.impl", QuickFileSystem.class.getName())
         .config("spark.sql.codegen.cache.maxEntries", "2000")

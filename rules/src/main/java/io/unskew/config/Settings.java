@@ -37,6 +37,14 @@ public final class Settings {
           "compute.enabled",
           true,
           "Whether costly functions, explosions and uneven inputs are shared out among more tasks.");
+  public static final ConfigEntry<Object> SLOTS =
+      declare(
+          builder(
+                  "slots",
+                  "The tasks to plan for at once. 0 means those of the executors that exist or can come.")
+              .intConf()
+              .checkValue(value -> (int) value >= 0, "It must not be negative.")
+              .createWithDefault(0));
   public static final ConfigEntry<Object> FORCE =
       flag("force", false, "For tests: treat the largest partitions as hot at any size.");
   public static final ConfigEntry<Object> FORCED_SPLITS =

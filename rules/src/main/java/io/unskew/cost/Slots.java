@@ -2,10 +2,12 @@ package io.unskew.cost;
 
 import static io.unskew.compat.Scala.list;
 
+import io.unskew.config.Settings;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.status.api.v1.ExecutorSummary;
 import org.apache.spark.util.Utils;
 
 /** The size of the cluster that a stage is planned for. */
@@ -16,18 +18,22 @@ public final class Slots {
   private Slots() {}
 
   /** The tasks that can run at once; under dynamic allocation, once the job has grown. */
-  private static int of(SparkContext context, int partitions) {
-    SparkConf conf = context.conf();
-    if (!Utils.isDynamicAllocationEnabled(conf)) {
-      return context.defaultParallelism();
-    }
+  static int of(SparkConf conf, int existing, int partitions) {
     long perExecutor =
         Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
+    if (!Utils.isDynamicAllocationEnabled(conf)) {
+      // Executors that were asked for may not have started yet.
+      long coming =
+          conf.get("spark.master", "").matches("local(\\[.*)?")
+              ? 1
+              : perExecutor * conf.getInt("spark.executor.instances", 1);
+      return (int) Math.max(existing, coming);
+    }
     long most =
         perExecutor * conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
     // With no limit set, the number of partitions says what size the user has in mind.
     long expected = Math.max(partitions, SQLConf.get().defaultNumShufflePartitions());
-    return (int) Math.max(context.defaultParallelism(), Math.min(most, expected));
+    return (int) Math.max(Math.max(1, existing), Math.min(most, expected));
   }
 
   /**
@@ -35,7 +41,17 @@ public final class Slots {
    * to start, so few rows get few tasks.
    */
   public static int of(SparkPlan operators, int partitions, double rows) {
-    int slots = of(operators.sparkContext(), partitions);
+    int given = (int) Settings.of(operators.conf()).get(Settings.SLOTS);
+    SparkContext context = operators.sparkContext();
+    int slots =
+        given > 0
+            ? given
+            : of(
+                context.conf(),
+                list(context.statusStore().executorList(true)).stream()
+                    .mapToInt(ExecutorSummary::maxTasks)
+                    .sum(),
+                partitions);
     return operators.exists(UserCode::callsPython)
         ? (int) Math.min(slots, Math.max(MIN_PYTHON_TASKS, rows / ROWS_OF_A_PYTHON_TASK))
         : slots;

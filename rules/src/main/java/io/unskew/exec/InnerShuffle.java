@@ -73,6 +73,9 @@ public final class InnerShuffle implements Serializable {
     this.destinations = destinations;
     this.dependency =
         (ShuffleDependency<Object, InternalRow, InternalRow>) shuffled.dependencies().head();
+    // Under push-based shuffle the stage would wait for a merge that ranges of map tasks cannot
+    // read.
+    dependency.setShuffleMergeAllowed(false);
     this.metrics = metrics;
     // Tasks that read single blocks carry this, so it has no list of partitions.
     this.batches =
@@ -111,7 +114,8 @@ public final class InnerShuffle implements Serializable {
 
   public RDD<InternalRow> read(List<? extends ShufflePartitionSpec> specs, BlockOrder order) {
     ShufflePartitionSpec[] read = specs.toArray(ShufflePartitionSpec[]::new);
-    RDD<InternalRow> packed = order.applyTo(new ShuffledRowRDD(dependency, metrics, read));
+    RDD<InternalRow> packed =
+        PieceRDD.anywhere(order.applyTo(new ShuffledRowRDD(dependency, metrics, read)));
     return GuardedRDD.read(unpack(columns).over(packed), guards, GuardedRDD.Role.READS_A_PIECE);
   }
 

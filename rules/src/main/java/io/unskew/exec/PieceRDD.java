@@ -5,6 +5,7 @@ import static io.unskew.compat.Scala.seq;
 import io.unskew.compat.Scala;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -34,9 +35,18 @@ public final class PieceRDD extends RDD<InternalRow> {
   private final Body body;
 
   public PieceRDD(List<RDD<InternalRow>> parents, List<List<Source>> sources, Body body) {
+    this(parents, sources, body, sources);
+  }
+
+  /** {@code preferred} are the sources whose hosts a partition would like to run on. */
+  private PieceRDD(
+      List<RDD<InternalRow>> parents,
+      List<List<Source>> sources,
+      Body body,
+      List<List<Source>> preferred) {
     super(
         parents.get(0).context(),
-        seq(dependencies(parents, sources)),
+        seq(dependencies(parents, preferred)),
         Scala.classTag(InternalRow.class));
     this.parents = parents;
     this.sources = sources;
@@ -47,6 +57,22 @@ public final class PieceRDD extends RDD<InternalRow> {
   public static RDD<InternalRow> select(List<RDD<InternalRow>> parents, List<Source> selected) {
     List<List<Source>> sources = selected.stream().map(List::of).toList();
     return new PieceRDD(parents, sources, (piece, open) -> open.apply(0));
+  }
+
+  /**
+   * The same partitions, with no preferred host. Pieces would otherwise queue on the host that
+   * wrote their rows while others idle, and would launch ahead of the cold tasks.
+   */
+  static RDD<InternalRow> anywhere(RDD<InternalRow> rows) {
+    List<List<Source>> own =
+        IntStream.range(0, rows.getNumPartitions())
+            .mapToObj(i -> List.of(new Source(0, i)))
+            .toList();
+    return new PieceRDD(
+        List.of(rows),
+        own,
+        (piece, open) -> open.apply(0),
+        Collections.nCopies(own.size(), List.of()));
   }
 
   /**

@@ -149,7 +149,7 @@ public final class PiecesExec extends PlanNode {
         Plans.output(stage),
         List.of(),
         List.of(),
-        none -> order.applyTo(rowsOf(stage, specs)));
+        none -> PieceRDD.anywhere(order.applyTo(rowsOf(stage, specs))));
   }
 
   @SuppressWarnings("unchecked") // Only row-based exchanges are split.

@@ -1,8 +1,6 @@
 package io.unskew.rewrite;
 
-import static io.unskew.compat.Scala.list;
-import static io.unskew.compat.Scala.optional;
-
+import io.unskew.analysis.MapRanges;
 import io.unskew.analysis.ShuffleInput;
 import io.unskew.compat.Plans;
 import io.unskew.decision.Reason;
@@ -20,7 +18,6 @@ import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
 import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.adaptive.ShufflePartitionsUtil;
 
 /**
  * Divides a hot partition where it is read. Ranges of map tasks cost nothing. A block that one map
@@ -108,19 +105,16 @@ public final class ShuffleReadRewrite extends OperatorRewrite {
     if (wanted == 1 || bytes == 0) {
       return whole;
     }
-    int shuffleId = input.stage().mapStats().get().shuffleId();
-    // Sizes are rounded to within a tenth, which would otherwise give more ranges than were wanted.
-    long target = (long) Math.ceil(1.1 * bytes / wanted);
-    // Spark merges a range with its neighbour if it is under this share of the target.
-    double smallShare = 0.2;
-    return optional(
-            ShufflePartitionsUtil.createSkewPartitionSpecs(
-                shuffleId, partition, target, smallShare))
-        .map(specs ->
-            list(specs).stream()
-                .map(spec -> new Block(spec, (double) spec.dataSize() / bytes))
-                .toList())
-        .orElse(whole);
+    List<MapRanges.Range> ranges = MapRanges.of(input, partition, wanted);
+    return ranges.size() == 1
+        ? whole
+        : ranges.stream()
+            .map(range ->
+                new Block(
+                    new PartialReducerPartitionSpec(
+                        partition, range.start(), range.end(), Math.round(range.share() * bytes)),
+                    range.share()))
+            .toList();
   }
 
   private int slicesOf(RewriteContext context, int partition, double share, int wanted) {

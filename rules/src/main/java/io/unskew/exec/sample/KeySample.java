@@ -19,10 +19,10 @@ public final class KeySample {
   /** Enough to cut one hot key into about a hundred even ranges. */
   public static final int SIZE = 16_384;
 
-  /** A sampled row and the number of rows that it stands for. */
-  public record Weighted(SampledRow row, double weight) {}
+  /** A sampled row, its map task, and the number of rows that it stands for. */
+  public record Weighted(SampledRow row, int mapIndex, double weight) {}
 
-  private record Entry(SampledRow row, double taskThreshold) {}
+  private record Entry(SampledRow row, int mapIndex, double taskThreshold) {}
 
   private final List<Entry> entries = new ArrayList<>();
   private final BitSet mapsSeen = new BitSet();
@@ -40,7 +40,7 @@ public final class KeySample {
     counts = counts == null ? task.counts : counts.plus(task.counts);
     for (SampledRow row : task.rows) {
       if (row.priority() < threshold) {
-        entries.add(new Entry(row, task.threshold));
+        entries.add(new Entry(row, task.mapIndex, task.threshold));
       }
     }
     if (entries.size() > 3 * SIZE) {
@@ -66,7 +66,9 @@ public final class KeySample {
       List<Weighted> weighted = new ArrayList<>(entries.size());
       for (Entry entry : entries) {
         double limit = Math.min(threshold, entry.taskThreshold());
-        weighted.add(new Weighted(entry.row(), -1 / Math.expm1(-limit * entry.row().bytes())));
+        weighted.add(
+            new Weighted(
+                entry.row(), entry.mapIndex(), -1 / Math.expm1(-limit * entry.row().bytes())));
       }
       rows = weighted;
     }

@@ -46,6 +46,7 @@ public final class Sessions implements AutoCloseable {
         .setIfMissing("spark.sql.codegen.cache.maxEntries", "1000");
     if (conf.get("spark.master").matches("local(\\[.*)?")) {
       conf.set("spark.default.parallelism", Integer.toString(slots))
+          .set("spark.unskew.slots", Integer.toString(slots))
           .setIfMissing("spark.sql.warehouse.dir", warehouse.toURI().toString())
           .setIfMissing("spark.ui.enabled", "false");
     }
