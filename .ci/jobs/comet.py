@@ -23,7 +23,5 @@ with tempfile.TemporaryDirectory() as folder:
 
     # With Spark's shuffle, the operators above it are Spark's too.
     spark.conf.set("spark.comet.exec.shuffle.enabled", "false")
-    window, *joins = QUERIES
-    assert_reported(compare(spark, lambda: spark.sql(window)), "declined", "shuffle manager")
-    for sql in joins:
+    for sql in QUERIES:
         assert_reported(compare(spark, lambda: spark.sql(sql)), "split")

@@ -211,6 +211,17 @@ class WrittenTablesIT {
         .anyMatch(made -> made.isApplied() && made.operator().equals("Join"));
   }
 
+  @ParameterizedTest
+  @EnabledIfSystemProperty(named = FORMATS, matches = "true")
+  @ValueSource(strings = {"delta", "iceberg"})
+  void aMergeIntoAHotTarget(String format) {
+    Written written =
+        write(
+            format,
+            "MERGE INTO $t t USING (SELECT region, max(cents) AS cents FROM $source GROUP BY region) s ON t.region = s.region WHEN MATCHED THEN UPDATE SET cents = s.cents + t.id");
+    assertThat(written.applied()).extracting(Decision::operator).contains("Join");
+  }
+
   private static void assertSameCounts(
       Written written, String newestFirst, String column, String names) {
     Function<String, Map<String, String>> counts =

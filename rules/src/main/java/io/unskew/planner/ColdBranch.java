@@ -75,8 +75,7 @@ final class ColdBranch {
   }
 
   /** What each of Spark's tasks makes of the region. */
-  static List<TaskLoad> loads(Region region) {
-    Estimate estimate = region.rewrite().estimate();
+  static List<TaskLoad> loads(Region region, Estimate estimate) {
     int[] sharers = perPartition(region);
     IntFunction<TaskLoad> ofPartition =
         p ->

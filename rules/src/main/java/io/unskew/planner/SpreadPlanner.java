@@ -27,6 +27,7 @@ import io.unskew.exec.SharedExec;
 import io.unskew.exec.SpreadExec;
 import io.unskew.exec.UnskewExec;
 import io.unskew.report.DecisionLog;
+import io.unskew.rewrite.OperatorRewrite;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumSet;
@@ -289,11 +290,10 @@ public final class SpreadPlanner {
       return ScanLoads.of(source, run.explosion());
     }
     Region region = Region.of(source);
-    return source instanceof UnskewExec
-            || !region.isMeasurable()
-            || !region.readsOnlyItsInputs()
-            || !region.rewrite().isUnderstood()
-        ? List.of()
-        : ColdBranch.loads(region);
+    if (source instanceof UnskewExec || !region.isMeasurable() || !region.readsOnlyItsInputs()) {
+      return List.of();
+    }
+    OperatorRewrite rewrite = region.rewrite();
+    return rewrite.isUnderstood() ? ColdBranch.loads(region, rewrite.estimate()) : List.of();
   }
 }

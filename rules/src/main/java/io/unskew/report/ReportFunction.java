@@ -108,7 +108,7 @@ public final class ReportFunction {
         isMeasured ? skew.largestBytes() : null,
         isMeasured ? skew.medianBytes() : null,
         isPlanned ? decision.splits() : null,
-        isPlanned ? decision.remedy().savedMillis() : null);
+        decision.remedy().techniques().isEmpty() ? null : decision.remedy().savedMillis());
   }
 
   private static Row row(QueryReport query, Straggler straggler) {
