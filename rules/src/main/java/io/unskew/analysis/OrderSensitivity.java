@@ -65,18 +65,17 @@ public final class OrderSensitivity {
             .exists(calls -> calls.contains(call.resultId()));
   }
 
-  /** Tells the phase before a shuffle what the last one does with its lists and sets. */
+  /** Tells the phase before the last one what that does with its lists and sets. */
   public static void markPartial(BaseAggregateExec last) {
-    if (((SparkPlan) last).children().head() instanceof ShuffleExchangeExec shuffle
-        && Aggregates.isKnown(shuffle.child())) {
-      shuffle
-          .child()
-          .setTagValue(
-              HIDDEN_ORDER,
-              list(last.aggregateExpressions()).stream()
-                  .filter(call -> isOnlyCountedOrSorted(last, call))
-                  .map(AggregateExpression::resultId)
-                  .toList());
+    SparkPlan input = ((SparkPlan) last).children().head();
+    SparkPlan partial = input instanceof ShuffleExchangeExec shuffle ? shuffle.child() : input;
+    if (Aggregates.isKnown(partial)) {
+      partial.setTagValue(
+          HIDDEN_ORDER,
+          list(last.aggregateExpressions()).stream()
+              .filter(call -> isOnlyCountedOrSorted(last, call))
+              .map(AggregateExpression::resultId)
+              .toList());
     }
   }
 
