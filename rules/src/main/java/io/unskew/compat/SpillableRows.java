@@ -17,7 +17,7 @@ public final class SpillableRows {
   }
 
   public int size() {
-    return rows.length();
+    return Math.toIntExact(rows.length());
   }
 
   public void clear() {
