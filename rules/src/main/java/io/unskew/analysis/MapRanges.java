@@ -40,7 +40,7 @@ public final class MapRanges {
     double filled = 0;
     double rest = total;
     for (int map = 0; map < sizes.length; map++) {
-      if (filled + sizes[map] > target && Math.min(filled, rest) > SMALL * target) {
+      if (filled + sizes[map] / 2 > target && Math.min(filled, rest) > SMALL * target) {
         ranges.add(new Range(start, map, filled / total));
         start = map;
         filled = 0;
